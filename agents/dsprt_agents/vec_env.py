@@ -1,0 +1,114 @@
+"""The native stable-baselines3 `VecEnv`."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+from dsprt_env import Outcome
+from dsprt_env.arrays import Array, Bools, Floats, Observations
+from dsprt_env.batch import Batch, Report
+from dsprt_env.config import EnvConfig
+from dsprt_env.observations import observation_space
+from dsprt_env.unwrapping import Task, setting_of
+
+_OUTCOMES = (None, *Outcome)
+
+
+def make_vec_env(
+    task: Task, n_envs: int = 1, seed: int | None = None, **options: Any
+) -> "DeadlineVecEnv":
+    """`n_envs` copies of a task for SB3. `options` are those of `gym.make`, such as `observation`."""
+    setting = setting_of(task)
+    options = {"observation": setting.mode or "belief", **options}
+    return DeadlineVecEnv(EnvConfig(setting.problem, **options), n_envs, seed)
+
+
+class DeadlineVecEnv(VecEnv):
+    """Steps all envs in one compiled loop. Infos carry `episode`, as a `Monitor`'s would."""
+
+    def __init__(self, config: EnvConfig, n_envs: int, seed: int | None = None) -> None:
+        self.config, self.problem = config, config.problem
+        self.render_mode = None
+        self._batch = Batch(config, n_envs, "n_envs")
+        self._next_seed = seed
+        self._actions: Any = None
+        self._opened = time.time()
+        seen = observation_space(config.observer.mode)
+        super().__init__(self._batch.size, seen, gym.spaces.Discrete(3))
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Seed the next reset. Unlike SB3's seed + i, two seeds never share a stream."""
+        self._next_seed = seed
+        return [seed] * self.num_envs
+
+    def reset(self) -> Observations:
+        self._batch.reset(self._next_seed)
+        self._next_seed = None
+        self.reset_infos = [{"time": 0, "ones": 0} for _ in range(self.num_envs)]
+        return self._begin(np.ones(self.num_envs, np.bool_))
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        rewards = self._rewards(self._batch.step(self._actions))
+        last = self._batch.report()
+        infos = self._infos(last)
+        self._batch.reset(mask=last.ended)
+        return self._begin(last.ended), rewards.astype(np.float32), last.ended, infos
+
+    def _begin(self, fresh: Bools) -> Observations:
+        """The observations, once the episodes in `fresh` have been started."""
+        return self._batch.report().observations
+
+    def _rewards(self, sampled: Floats) -> Floats:
+        return sampled
+
+    def _infos(self, last: Report) -> list[dict[str, Any]]:
+        columns = last.time.tolist(), last.ones.tolist(), last.sample.tolist()
+        infos: list[dict[str, Any]] = [
+            {"time": step, "ones": ones, "sample": sample, "TimeLimit.truncated": False}
+            for step, ones, sample in zip(*columns, strict=True)
+        ]
+        ended = np.flatnonzero(last.ended)
+        outcomes, steps = last.outcome[ended], last.time[ended]
+        returns = -self.problem.time_cost * steps - (outcomes == Outcome.WRONG.value)
+        returns -= self.problem.deadline_cost * (outcomes == Outcome.TIMED_OUT.value)
+        lengths = steps + (outcomes <= Outcome.WRONG.value)
+        elapsed = round(time.time() - self._opened, 6)
+        endings = ended, outcomes, last.hypothesis[ended], returns, lengths
+        rows = zip(last.observations[ended], *(each.tolist() for each in endings), strict=True)
+        for seen, index, outcome, hypothesis, total, length in rows:
+            info = infos[index]
+            info["outcome"] = outcome = _OUTCOMES[outcome]
+            info["hypothesis"], info["terminal_observation"] = hypothesis, seen
+            info["episode"] = {"r": total, "l": length, "t": elapsed}
+            if outcome is Outcome.TRUNCATED:
+                info["TimeLimit.truncated"] = True
+            else:
+                del info["sample"]
+        return infos
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise NotImplementedError("a native VecEnv is immutable: make a new one")
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        raise NotImplementedError("a native VecEnv has no separate envs to call methods on")
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]

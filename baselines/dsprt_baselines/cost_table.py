@@ -1,0 +1,85 @@
+"""The optimal policy and costs to go at the states that episodes can reach."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dsprt_baselines.horizon import TooLargeError
+from dsprt_baselines.induction import belief_at, model_of, sweep, waiting_bands
+from dsprt_env import Problem
+from dsprt_env.arrays import Bools, Floats, Ints
+from dsprt_env.jit import compiled, inlined
+
+MAX_STORED_STATES = 200_000_000
+
+
+class CostTable:
+    """Valid at every (time, ones) with time ≤ `until`."""
+
+    def __init__(self, problem: Problem, until: int, hazards: Floats) -> None:
+        self.until = until
+        self.hazards = hazards
+        self._model = model_of(problem)
+        self._start = problem.evidence[0]
+        self._ones_are_up = problem.q1 > problem.q0
+        self.bands = waiting_bands(self._model, self._start, hazards)
+
+    def waits(self, time: Ints, ones: Ints) -> Bools:
+        """Whether the optimal policy waits."""
+        ups = self._ups(time, ones)
+        return np.asarray((self.bands[time, 0] <= ups) & (ups < self.bands[time, 1]))
+
+    def action_costs(self, time: Any, ones: Any) -> Floats:
+        """The cost to go of each of the three actions, a row for each state."""
+        time, ones = (np.ascontiguousarray(values, np.int64) for values in (time, ones))
+        ups = self._ups(time, ones)
+        table = self._start, self.hazards, self.bands, self._wait_costs
+        return _action_costs(self._model, *table, time, ups)
+
+    @cached_property
+    def _wait_costs(self) -> Floats:
+        count = int(self.bands[-1, 2])
+        if count > MAX_STORED_STATES:
+            raise TooLargeError(f"regret by state needs more than {MAX_STORED_STATES:,} states")
+        costs = np.empty(count)
+        sweep(self._model, self._start, self.hazards, self.bands, costs)
+        return costs
+
+    def _ups(self, time: Ints, ones: Ints) -> Ints:
+        if time.shape != ones.shape or np.any((ones < 0) | (ones > time) | (time > self.until)):
+            raise ValueError("a state needs 0 ≤ ones ≤ time")
+        return ones if self._ones_are_up else time - ones
+
+
+@inlined
+def _value(
+    model: tuple[float, ...], start: float, bands: Ints, waits: Floats, time: int, ups: int
+) -> float:
+    if bands[time, 0] <= ups < bands[time, 1]:
+        return float(waits[bands[time, 2] + ups - bands[time, 0]])
+    belief = belief_at(model, start, time, ups)
+    return min(belief, 1 - belief)
+
+
+@compiled
+def _action_costs(
+    model: tuple[float, ...],
+    start: float,
+    hazards: Floats,
+    bands: Ints,
+    waits: Floats,
+    times: Ints,
+    ups: Ints,
+) -> Floats:
+    up_if_0, up_if_1, _, _, time_cost, deadline_cost = model
+    costs = np.empty((len(times), 3))
+    for i in range(len(times)):
+        time, hazard = times[i], hazards[times[i]]
+        belief = belief_at(model, start, time, ups[i])
+        rise = (1 - belief) * up_if_0 + belief * up_if_1
+        after = rise * _value(model, start, bands, waits, time + 1, ups[i] + 1)
+        after += (1 - rise) * _value(model, start, bands, waits, time + 1, ups[i])
+        costs[i, 0] = time_cost + hazard * deadline_cost + (1 - hazard) * after
+        costs[i, 1], costs[i, 2] = belief, 1 - belief
+    return costs

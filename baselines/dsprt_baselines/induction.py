@@ -1,0 +1,178 @@
+"""Backward induction over the band of the lattice where waiting pays.
+
+From a starting belief, the state after n samples is the number k of them that favour hypothesis 1.
+For each state we carry the cost to go under each hypothesis, (A₀, A₁). Choosing 0 is (0, 1),
+choosing 1 is (1, 0), and waiting is
+
+    A_θ(n, k) = c + h·d + (1 − h)·[r_θ·A_θ(n+1, k+1) + (1 − r_θ)·A_θ(n+1, k)],
+
+with r_θ the chance of a favourable sample. At belief p the cost is (1 − p)·A₀ + p·A₁.
+
+Why a band is enough. wait(p) is concave and positive at 0 and 1, so on either side of ½ the states
+that wait are an unbroken run that starts next to ½. Each row's two edges are found by walking from
+the last row's until the first state that stops, and every state beyond is proved to stop.
+
+Thresholds. (A₀, A₁) at the start is a tangent of the concave, piecewise linear wait(p). Moving p
+to where that line meets stop(p) is Newton's method, and ends on the root in finitely many steps.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dsprt_env import Problem
+from dsprt_env.arrays import Floats, Ints
+from dsprt_env.jit import compiled, inlined
+
+_TIE = 1 - 1e-14  # waiting must win by more than rounding: a tie goes to stopping
+_NOTHING = np.empty(0)
+
+
+class Model(NamedTuple):
+    """A problem with its samples relabelled so that "up" favours hypothesis 1."""
+
+    up_if_0: float
+    up_if_1: float
+    per_up: float
+    per_down: float
+    time_cost: float
+    deadline_cost: float
+
+
+def model_of(problem: Problem) -> tuple[float, ...]:
+    """`Model` as a plain tuple, which compiled code takes in a tenth of the time."""
+    _, per_one, per_zero = problem.evidence
+    costs = problem.time_cost, problem.deadline_cost
+    if problem.q1 > problem.q0:
+        return tuple(Model(problem.q0, problem.q1, per_one, per_zero, *costs))
+    return tuple(Model(1 - problem.q0, 1 - problem.q1, per_zero, per_one, *costs))
+
+
+@inlined
+def belief_at(model: tuple[float, ...], start: float, steps: int, ups: int) -> float:
+    return 1 / (1 + math.exp(-(start + (ups * model[2] + (steps - ups) * model[3]))))
+
+
+@inlined
+def _first_above_half(model: tuple[float, ...], start: float, steps: int) -> int:
+    guess = (-start - steps * model[3]) / (model[2] - model[3])
+    ups = int(min(max(guess, 0.0), steps + 1.0))
+    while ups <= steps and start + (ups * model[2] + (steps - ups) * model[3]) <= 0:
+        ups += 1
+    return ups
+
+
+@inlined
+def _waits(belief: float, if_0: float, if_1: float) -> bool:
+    return (1 - belief) * if_0 + belief * if_1 < min(belief, 1 - belief) * _TIE
+
+
+@inlined
+def _closes(model: tuple[float, ...], hazard: float) -> bool:
+    """Whether waiting at ½ costs ½ or more, given that every state of the next step stops."""
+    up_if_0, up_if_1, _, _, time_cost, deadline_cost = model
+    return time_cost + hazard * deadline_cost + (1 - hazard) * (1 - up_if_1 + up_if_0) / 2 >= 0.5
+
+
+@compiled
+def sweep(
+    model: tuple[float, ...], start: float, hazards: Floats, bands: Ints, waits: Floats
+) -> tuple[float, float]:
+    """(A₀, A₁) of waiting at log-odds `start`, if one must choose after `len(hazards)` steps.
+
+    If `bands` has rows, row n receives the run [low, high) of states that wait. If `waits` is
+    not empty, it receives their costs of waiting, from the offset in the row's third entry.
+    """
+    up_if_0, up_if_1, _, _, time_cost, deadline_cost = model
+    rows = len(hazards)
+    while rows > 1 and _closes(model, hazards[rows - 1]):
+        rows -= 1
+    if_0, if_1 = np.empty(rows + 2), np.empty(rows + 2)
+    low = high = _first_above_half(model, start, rows)
+    for n in range(rows - 1, -1, -1):
+        alive = 1 - hazards[n]
+        toll = time_cost + hazards[n] * deadline_cost
+        if low > 0:
+            if_0[low - 1], if_1[low - 1] = 0.0, 1.0
+        if_0[high], if_1[high] = 1.0, 0.0
+        # Outside [first, last) both successors make the same choice.
+        first, last = max(low - 1, 0), min(high, n + 1)
+        _back_up(if_0[first : last + 1], toll, alive * up_if_0, alive * (1 - up_if_0))
+        _back_up(if_1[first : last + 1], toll, alive * up_if_1, alive * (1 - up_if_1))
+        middle = _first_above_half(model, start, n)
+
+        low = min(first + 1, middle)
+        while low > 0:
+            if not first <= low - 1 < last:
+                if_0[low - 1] = toll + (0.0 if low - 1 < first else alive)
+                if_1[low - 1] = toll + (alive if low - 1 < first else 0.0)
+            if not _waits(belief_at(model, start, n, low - 1), if_0[low - 1], if_1[low - 1]):
+                break
+            low -= 1
+        if low == first + 1:
+            while low < min(middle, last):
+                if _waits(belief_at(model, start, n, low), if_0[low], if_1[low]):
+                    break
+                low += 1
+        high = max(last - 1, middle)
+        while high <= n:
+            if not first <= high < last:
+                if_0[high] = toll + (0.0 if high < first else alive)
+                if_1[high] = toll + (alive if high < first else 0.0)
+            if not _waits(belief_at(model, start, n, high), if_0[high], if_1[high]):
+                break
+            high += 1
+        if high == last - 1:
+            while high > max(middle, first):
+                if _waits(belief_at(model, start, n, high - 1), if_0[high - 1], if_1[high - 1]):
+                    break
+                high -= 1
+
+        if len(bands):
+            bands[n, 0], bands[n, 1] = low, high
+        if len(waits):
+            for k in range(low, high):
+                belief = belief_at(model, start, n, k)
+                waits[bands[n, 2] + k - low] = (1 - belief) * if_0[k] + belief * if_1[k]
+    return if_0[0], if_1[0]
+
+
+@inlined
+def _back_up(costs: Floats, toll: float, up: float, down: float) -> None:
+    for k in range(len(costs) - 1):
+        costs[k] = toll + up * costs[k + 1] + down * costs[k]
+
+
+@compiled
+def wait_line(model: tuple[float, ...], belief: float, hazards: Floats) -> tuple[float, float]:
+    """The tangent (A₀, A₁) of the cost of waiting at `belief`."""
+    start = -1e26 if belief <= 0 else 1e26 if belief >= 1 else math.log(belief / (1 - belief))
+    return sweep(model, start, hazards, np.empty((0, 3), np.int64), np.empty(0))
+
+
+@compiled
+def threshold(model: tuple[float, ...], hazards: Floats, upper: bool, guess: float) -> float:
+    """The threshold's distance from certainty: the lower one, or 1 − the upper. ½ if none waits."""
+    doubt = guess
+    for attempt in range(200):
+        if_0, if_1 = wait_line(model, 1 - doubt if upper else doubt, hazards)
+        if_right, if_wrong = (if_1, if_0) if upper else (if_0, if_1)
+        if (if_right + if_wrong) / 2 >= 0.5 * _TIE:  # this tangent has no root below ½
+            if doubt == 0.5 or attempt:
+                return doubt
+            doubt = 0.5
+            continue
+        root = if_right / (1 + if_right - if_wrong)
+        if abs(root - doubt) < 1e-12 or (attempt and root > doubt):
+            return root
+        doubt = root
+    return doubt
+
+
+def waiting_bands(model: tuple[float, ...], start: float, hazards: Floats) -> Ints:
+    """For each step: the run [low, high) of states that wait, and how many came before it."""
+    bands = np.zeros((len(hazards) + 1, 3), np.int64)
+    sweep(model, start, hazards, bands, _NOTHING)
+    bands[1:, 2] = np.cumsum(bands[:-1, 1] - bands[:-1, 0])
+    return bands

@@ -1,0 +1,107 @@
+"""Classical stopping rules, and each one's best setting for a task."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from dsprt_baselines.induction import model_of
+from dsprt_baselines.oracle import solve
+from dsprt_baselines.policies import BeliefPolicy, wait_or_choose
+from dsprt_baselines.rule_search import RuleSearch
+from dsprt_env import Problem
+from dsprt_env.arrays import Floats, Ints
+from dsprt_env.unwrapping import Task, as_problem
+from dsprt_env.validation import unknown, whole_number
+
+
+class ThresholdRule(BeliefPolicy):
+    """Wait while lower < belief < upper and time < cutoff, then choose the likelier hypothesis."""
+
+    def __init__(
+        self,
+        lower: float = -np.inf,
+        upper: float = np.inf,
+        cutoff: int | None = None,
+        name: str = "threshold rule",
+        problem: Problem | None = None,
+    ) -> None:
+        if not lower <= upper:
+            raise ValueError(f"lower must be at most upper, got {lower} and {upper}")
+        super().__init__(self._act, name, problem)
+        self.lower, self.upper = lower, upper
+        self.cutoff = None if cutoff is None else whole_number("cutoff", cutoff, 0, 10**9)
+
+    def _act(self, time: Ints, belief: Floats) -> Ints:
+        in_time = time < (np.inf if self.cutoff is None else self.cutoff)
+        return wait_or_choose(in_time & (self.lower < belief) & (belief < self.upper), belief)
+
+    def __repr__(self) -> str:
+        bounded = np.isfinite([self.lower, self.upper]).any()
+        parts = [f"{self.lower:.3f} < p < {self.upper:.3f}"] if bounded else []
+        parts += [] if self.cutoff is None else [f"t < {self.cutoff}"]
+        return f"<{self.name}: wait while {' and '.join(parts) or 'there is time'}>"
+
+
+class LookAhead(BeliefPolicy):
+    """Wait if one more sample, followed by a choice, beats choosing now."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(self._act, "look-ahead", problem)
+        self._known = problem
+
+    def _act(self, time: Ints, belief: Floats) -> Ints:
+        problem, first = self._known, int(time.min())
+        hazard = problem.deadline.hazards(first, int(time.max()) + 1)[time - first]
+        after_one = np.minimum(belief * problem.q1, (1 - belief) * problem.q0)
+        after_zero = np.minimum(belief * (1 - problem.q1), (1 - belief) * (1 - problem.q0))
+        wait = problem.time_cost + hazard * problem.deadline_cost
+        wait += (1 - hazard) * (after_one + after_zero)
+        return wait_or_choose(wait < np.minimum(belief, 1 - belief) - 1e-15, belief)
+
+
+def _best_sample_size(problem: Problem) -> int:
+    from scipy.special import bdtr
+
+    up_if_0, up_if_1, per_up, per_down, _, _ = model_of(problem)
+    size = np.arange(solve(problem).horizon + 1)
+    most_for_0 = np.floor((-problem.evidence[0] - size * per_down) / (per_up - per_down))
+
+    def says_0(rate: float) -> Floats:
+        return np.where(most_for_0 < 0, 0.0, bdtr(np.clip(most_for_0, 0, size), size, rate))
+
+    error = problem.prior * says_0(up_if_1) + (1 - problem.prior) * (1 - says_0(up_if_0))
+    alive = problem.deadline.survival(size)
+    waits = np.cumsum(alive) - alive
+    loss = problem.time_cost * waits + problem.deadline_cost * (1 - alive) + alive * error
+    return int(np.argmax(loss <= loss.min() + 1e-15))
+
+
+@lru_cache(maxsize=1)
+def _search(problem: Problem) -> RuleSearch:
+    return RuleSearch(problem)
+
+
+_TUNERS: dict[str, Callable[[Problem], BeliefPolicy]] = {
+    "at-once": lambda _: ThresholdRule(cutoff=0),
+    "fixed-sample": lambda problem: ThresholdRule(cutoff=_best_sample_size(problem)),
+    "sprt": lambda problem: ThresholdRule(*_search(problem).constant()),
+    "sprt-cutoff": lambda problem: ThresholdRule(*_search(problem).with_cutoff()),
+    "look-ahead": LookAhead,
+}
+RULES = tuple(_TUNERS)
+
+
+def tuned_rule(name: str, task: Task) -> BeliefPolicy:
+    """The classical rule of this name, at the setting with the least exact loss on `task`."""
+    if name not in _TUNERS:
+        raise unknown("rule", name, RULES)
+    problem = as_problem(task)
+    rule = _TUNERS[name](problem)
+    rule.name, rule.problem = name, problem
+    return rule
+
+
+def classical_rules(task: Task) -> dict[str, BeliefPolicy]:
+    """Every classical rule, tuned to `task`."""
+    return {name: tuned_rule(name, task) for name in RULES}

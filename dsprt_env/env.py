@@ -1,0 +1,136 @@
+"""The single Gymnasium environment."""
+
+import operator
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+import numpy as np
+
+from dsprt_env import kernel
+from dsprt_env.arrays import Observations
+from dsprt_env.config import EnvConfig, bad_action, reset_needed, stream_keys
+from dsprt_env.dynamics import RUNNING, TRUNCATED, Outcome
+from dsprt_env.observations import observation_space
+from dsprt_env.problem import Problem
+from dsprt_env.validation import unknown
+
+if TYPE_CHECKING:
+    from dsprt_env.rendering import Renderer
+
+RENDER_MODES = ["ansi", "rgb_array", "human"]
+_OUTCOMES = {int(outcome): outcome for outcome in Outcome}
+_FLOAT32 = np.dtype(np.float32)
+
+
+class DeadlineEnv(gym.Env[Observations, Any]):
+    """Say which of two hypotheses is true, from noisy samples, before a hidden deadline.
+
+    ## Actions
+    0 waits for another sample, 1 chooses hypothesis 0, and 2 chooses hypothesis 1.
+
+    ## Observations
+    Two float32 numbers, with T the problem's `time_scale`:
+    - `belief`: t / T, and the log-odds of hypothesis 1 clipped to ±30.
+    - `counts`: zeros seen / T, and ones seen / T.
+    - `sample`: t / T, and the latest sample as −1 or +1 (0 before the first).
+
+    `info` has `time`, `ones` and, if one arrived, `sample`. The last step adds `outcome` and
+    `hypothesis`.
+
+    ## Rewards
+    −`time_cost` for each wait, −`deadline_cost` more for the wait that meets the deadline, and
+    −1 for a wrong choice. The return is not discounted.
+
+    ## Start
+    At t = 0, with the hypothesis drawn from the prior and nothing seen.
+
+    ## End
+    A choice or the deadline terminates the episode. If the deadline may never come, the episode
+    is truncated after `step_limit` steps.
+
+    ## Arguments
+    `problem` (a `Problem` or a task's name), any field of `Problem` to override, `observation`,
+    `step_limit` and `render_mode`.
+    """
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 8}  # noqa: RUF012
+
+    def __init__(
+        self, problem: Problem | str | None = None, render_mode: str | None = None, **options: Any
+    ) -> None:
+        self.config = EnvConfig(problem, **options)
+        self.problem = self.config.problem
+        self.observation_space = observation_space(self.config.observer.mode)
+        self.action_space = gym.spaces.Discrete(3)
+        self.render_mode = render_mode
+        self._renderer: Renderer | None = None
+        if render_mode is not None:
+            if render_mode not in RENDER_MODES:
+                raise unknown("render_mode", render_mode, RENDER_MODES)
+            from dsprt_env import rendering
+
+            self._renderer = rendering.Renderer(self.problem, render_mode)
+        self._settings = self.config.settings
+        self._hazards: list[float] = self.config.hazards_past(0).tolist()
+        self._key = np.zeros(1, np.uint64)
+        self._keyed_by: np.random.Generator | None = None
+        self._state = np.zeros(5, np.int64)
+        self._time = 0
+        self._running = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, dict[str, Any]]:
+        if seed is not None:
+            self._key = stream_keys(seed, 1)
+            super().reset(seed=int(seed))
+            self._keyed_by = self._np_random
+        elif self._keyed_by is None or self._keyed_by is not self._np_random:
+            self._keyed_by = self.np_random  # never seeded, or given a generator directly
+            self._key = self.np_random.integers(2**64, size=1, dtype=np.uint64)
+        if self._running or not self._state[kernel.OUTCOME]:
+            self._state[kernel.OUTCOME] = TRUNCATED
+        seen = np.empty(2, _FLOAT32)
+        kernel.step_one(self._settings, self._key, self._state, 0, 0.0, seen)
+        self._time, self._running = 0, True
+        info = {"time": 0, "ones": 0}
+        if self._renderer:
+            self._renderer.record(info)
+        return seen, info
+
+    def step(self, action: Any) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
+        if not self._running:
+            raise reset_needed()
+        try:
+            choice = operator.index(action)
+        except TypeError:
+            raise bad_action(action) from None
+        if not 0 <= choice <= 2:
+            raise bad_action(choice)
+        try:
+            hazard = self._hazards[self._time]
+        except IndexError:
+            self._hazards = self.config.hazards_past(self._time).tolist()
+            hazard = self._hazards[self._time]
+        seen = np.empty(2, _FLOAT32)
+        self._time, ones, latest, outcome, reward = kernel.step_one(
+            self._settings, self._key, self._state, choice, hazard, seen
+        )
+        info = {"time": self._time, "ones": ones}
+        terminated = RUNNING < outcome < TRUNCATED
+        if not terminated:
+            info["sample"] = (latest + 1) >> 1
+        if outcome:
+            self._running = False
+            info["outcome"] = _OUTCOMES[outcome]
+            info["hypothesis"] = self._state.item(kernel.HYPOTHESIS)
+        if self._renderer:
+            self._renderer.record(info)
+        return seen, reward, terminated, outcome == TRUNCATED, info
+
+    def render(self) -> Any:
+        return self._renderer.render() if self._renderer else None
+
+    def close(self) -> None:
+        if self._renderer:
+            self._renderer.close()

@@ -1,0 +1,93 @@
+"""A decision problem: the evidence, the costs and the deadline."""
+
+import math
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from dsprt_env.arrays import Floats
+from dsprt_env.deadlines import AnyDeadline, Gamma
+from dsprt_env.validation import Record
+
+# Stand-ins for infinite log-odds, so that 0 × ∞ never arises. A sample that settles the question
+# outweighs any number of others, and a prior of 0 or 1 outweighs any number of those.
+DECISIVE_SAMPLE = 1e13
+_CERTAIN_PRIOR = 1e26
+
+Probability = Annotated[float, Field(ge=0, le=1, description="a probability in [0, 1]")]
+
+
+class Problem(Record):
+    """Samples are Bernoulli(`q1`) if the hypothesis is 1, as it is with chance `prior`, else `q0`.
+
+    Each wait costs `time_cost`, running into the deadline costs `deadline_cost`, and a wrong
+    choice costs 1. Fields left out are those of the `classic` task.
+    """
+
+    q0: Probability = 0.45
+    q1: Probability = 0.55
+    prior: Probability = 0.5
+    time_cost: float = Field(0.001, ge=1e-12, le=1e6, description="a number from 1e-12 to 1e6")
+    deadline_cost: float = Field(2.0, ge=0, le=1e6, description="a number from 0 to 1e6")
+    deadline: AnyDeadline = Gamma(mean=40, std=1)
+
+    @model_validator(mode="after")
+    def _informative(self) -> Self:
+        if self.q0 == self.q1:
+            raise ValueError(f"q0 and q1 must differ, or samples say nothing; both are {self.q0}")
+        return self
+
+    @property
+    def time_scale(self) -> float:
+        """T, the unit of the clock and the counts in observations."""
+        return self.deadline.time_scale
+
+    @property
+    def evidence(self) -> tuple[float, float, float]:
+        """The prior's log-odds, and what a one and a zero each add to them."""
+        per_one = _log_ratio(self.q1, self.q0, DECISIVE_SAMPLE)
+        per_zero = _log_ratio(1 - self.q1, 1 - self.q0, DECISIVE_SAMPLE)
+        if abs(per_one + per_zero) < 1e-15:  # so that equal counts cancel exactly
+            per_zero = -per_one
+        return _log_ratio(self.prior, 1 - self.prior, _CERTAIN_PRIOR), per_one, per_zero
+
+    def log_odds(self, time: Any, ones: Any) -> Floats:
+        """The log-odds of hypothesis 1 after `time` samples, of which `ones` were ones."""
+        start, per_one, per_zero = self.evidence
+        return np.asarray(start + (ones * per_one + (time - ones) * per_zero))
+
+    def belief(self, time: Any, ones: Any) -> Floats:
+        """P(hypothesis 1) after `time` samples, of which `ones` were ones."""
+        return belief_of(self.log_odds(time, ones))
+
+    @property
+    def unmet_conditions(self) -> tuple[str, ...]:
+        """Which conditions of Frazier and Yu's theorem fail for this problem."""
+        conditions = {
+            "the deadline cost is below 0.5": self.deadline_cost >= 0.5,
+            "the hazard falls at some time": self.deadline.hazard_never_falls,
+        }
+        return tuple(failure for failure, met in conditions.items() if not met)
+
+    @property
+    def theorem_holds(self) -> bool:
+        """Whether the theorem guarantees that the waiting region never widens."""
+        return not self.unmet_conditions
+
+    def __str__(self) -> str:
+        return (
+            f"q0={self.q0:g} q1={self.q1:g} prior={self.prior:g} time_cost={self.time_cost:g} "
+            f"deadline_cost={self.deadline_cost:g} deadline={self.deadline}"
+        )
+
+
+def belief_of(log_odds: Any) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / (1 + np.exp(-log_odds)))
+
+
+def _log_ratio(top: float, bottom: float, infinity: float) -> float:
+    if top == 0 or bottom == 0:
+        return -infinity if top == 0 else infinity
+    return math.log(top) - math.log(bottom)

@@ -1,0 +1,32 @@
+"""The Gymnasium ids."""
+
+from typing import Any
+
+import gymnasium as gym
+
+from dsprt_env.config import DEFAULT_STEP_LIMIT
+from dsprt_env.tasks import TASKS, env_id
+
+
+def register_ids() -> None:
+    _register("custom", {})
+    for name, problem in TASKS.items():
+        fields = problem.model_dump(mode="json")
+        if problem.deadline.may_never_come:
+            # Gymnasium's limit in place of the env's own, so that max_episode_steps can raise it.
+            _register(name, {**fields, "step_limit": None}, DEFAULT_STEP_LIMIT)
+        else:
+            _register(name, fields)
+
+
+def _register(name: str, kwargs: dict[str, Any], max_episode_steps: int | None = None) -> None:
+    gym.register(
+        env_id(name),
+        entry_point="dsprt_env.env:DeadlineEnv",
+        vector_entry_point="dsprt_env.vector_env:DeadlineVectorEnv",
+        kwargs=kwargs,
+        max_episode_steps=max_episode_steps,
+        # The env checks its own calls, and these two wrappers would double the time of a step.
+        order_enforce=False,
+        disable_env_checker=True,
+    )

@@ -1,0 +1,98 @@
+"""The native Gymnasium vector environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from dsprt_env.arrays import Array, Bools, Floats, Observations
+from dsprt_env.batch import Batch, Report
+from dsprt_env.config import EnvConfig
+from dsprt_env.observations import observation_space
+from dsprt_env.problem import Problem
+from dsprt_env.validation import unknown
+
+
+class DeadlineVectorEnv(VectorEnv[Observations, Array, Array]):
+    """`num_envs` copies of `DeadlineEnv`, stepped by one compiled loop.
+
+    Each entry of `info` is an array with a `_key` mask. `outcome` holds the values of `Outcome`.
+    """
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        problem: Problem | str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: None = None,
+        **options: Any,
+    ) -> None:
+        if render_mode is not None:
+            raise ValueError("render_mode must be None here; to draw, vectorization_mode='sync'")
+        self.config = EnvConfig(problem, **options)
+        self.problem = self.config.problem
+        self._batch = Batch(self.config, num_envs)
+        self.num_envs = self._batch.size
+        self.autoreset_mode = _as_autoreset_mode(autoreset_mode)
+        self.metadata = {"autoreset_mode": self.autoreset_mode, "render_modes": []}
+        self.single_observation_space = observation_space(self.config.observer.mode)
+        self.single_action_space = spaces.Discrete(3)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, 3))
+        self._everywhere = np.ones(self.num_envs, np.bool_)
+        self._next_step = self.autoreset_mode is AutoresetMode.NEXT_STEP
+        self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Observations, dict[str, Any]]:
+        mask = (options or {}).get("reset_mask")
+        self._batch.reset(seed, mask)
+        if isinstance(seed, int):
+            super().reset(seed=seed)
+        now = self._batch.report()
+        where = self._everywhere if mask is None else mask
+        info = {"time": now.time, "_time": where.copy(), "ones": now.ones, "_ones": where.copy()}
+        return now.observations, info
+
+    def step(self, actions: Array) -> tuple[Observations, Floats, Bools, Bools, dict[str, Any]]:
+        rewards = self._batch.step(actions, restart_ended=self._next_step)
+        now = last = self._batch.report()
+        if self._same_step and last.ended.any():
+            self._batch.reset(mask=last.ended)
+            now = self._batch.report()
+            info = _info(now, self._everywhere.copy())
+            info["final_obs"], info["_final_obs"] = last.observations, last.ended.copy()
+            info["final_info"], info["_final_info"] = _info(last, last.ended), last.ended.copy()
+            info["final_info"]["_sample"] = last.truncated.copy()
+        else:
+            info = _info(now, self._everywhere.copy())
+        return now.observations, rewards, last.terminated, last.truncated, info
+
+
+def _info(report: Report, where: Bools) -> dict[str, Any]:
+    return {
+        "time": report.time,
+        "_time": where,
+        "ones": report.ones,
+        "_ones": where,
+        "sample": report.sample,
+        "_sample": report.arrived,
+        "outcome": report.outcome,
+        "_outcome": report.ended,
+        "hypothesis": report.hypothesis,
+        "_hypothesis": report.ended,
+    }
+
+
+def _as_autoreset_mode(value: AutoresetMode | str) -> AutoresetMode:
+    for mode in AutoresetMode:
+        if value is mode or str(value).lower() in (mode.value.lower(), mode.name.lower()):
+            return mode
+    raise unknown("autoreset_mode", value, (mode.value for mode in AutoresetMode))
