@@ -86,6 +86,13 @@ class Batch:
             self._hazards = self.config.hazards_past(int(self._state[kernel.TIME].max()))
         return rewards
 
+    def keep_waiting(self, steps: int, rewards: Floats) -> int:
+        """Wait `steps` more times in each running episode, adding to `rewards`. Counts the steps."""
+        if (latest := int(self._state[kernel.TIME].max()) + steps) > len(self._hazards):
+            self._hazards = self.config.hazards_past(latest)
+        state = self.config.settings, self._keys, self._state, self._hazards
+        return kernel.keep_waiting(*state, steps, rewards.reshape(self.size))
+
     def report(self) -> Report:
         size = self.size
         seen = np.empty((size, 2), np.float32)

@@ -123,6 +123,26 @@ def step_all(
 
 
 @compiled
+def keep_waiting(
+    settings: Floats, keys: Array, state: Array, hazards: Floats, steps: int, rewards: Floats
+) -> int:
+    """Wait `steps` more times in each running episode, adding to `rewards`. Counts the steps."""
+    rules, taken = _rules(settings), 0
+    time, ones, latest = state[TIME], state[ONES], state[LATEST]
+    hypothesis, outcome = state[HYPOTHESIS], state[OUTCOME]
+    for _ in range(steps):
+        for i in range(len(keys)):
+            if outcome[i] == RUNNING and time[i] < len(hazards):
+                episode = time[i], ones[i], latest[i], hypothesis[i], outcome[i]
+                _, time[i], ones[i], latest[i], _, outcome[i], reward = _advance(
+                    rules, keys[i], episode, 0, hazards[time[i]]
+                )
+                rewards[i] += reward
+                taken += 1
+    return taken
+
+
+@compiled
 def restart(settings: Floats, keys: Array, state: Array, mask: Bools) -> None:
     """Start the next episode wherever `mask` is set."""
     rules = _rules(settings)

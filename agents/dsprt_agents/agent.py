@@ -8,11 +8,12 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium import spaces
 
-from dsprt_agents.archive import read_archive, write_archive
+from dsprt_agents.archive import pack_archive, read_archive
 from dsprt_agents.networks import Architecture, Network
 from dsprt_baselines.policies import draw_actions
 from dsprt_env import Problem
 from dsprt_env.arrays import Floats, Ints
+from dsprt_env.files import write_atomically
 from dsprt_env.observations import Mode, Observer, observation_space
 from dsprt_env.validation import Record, unknown
 
@@ -114,6 +115,10 @@ class Agent:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file at exactly `path`, atomically."""
+        write_atomically(Path(path), self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        """The content of the agent's file."""
         description = Description(
             name=self.name,
             problem=self.problem,
@@ -122,7 +127,7 @@ class Agent:
             architecture=self.network.architecture,
             training=self.training,
         )
-        write_archive(Path(path), description.model_dump(mode="json"), self.network.arrays)
+        return pack_archive(description.model_dump(mode="json"), self.network.arrays)
 
     def __repr__(self) -> str:
         return f"<Agent {self.name!r} on {self.observation} observations of {self.problem}>"

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from dsprt_env.arrays import Array
-from dsprt_env.files import write_atomically
 from dsprt_env.sealing import seal, unseal
 
 FORMAT_VERSION = 1
@@ -20,7 +19,7 @@ MAX_UNPACKED_BYTES = 256 * 2**20
 DESCRIPTION = "agent.json"
 
 
-def write_archive(path: Path, fields: dict[str, Any], arrays: Mapping[str, Array]) -> None:
+def pack_archive(fields: dict[str, Any], arrays: Mapping[str, Array]) -> bytes:
     members = {}
     for name, array in arrays.items():
         np.save(buffer := io.BytesIO(), array, allow_pickle=False)
@@ -29,7 +28,7 @@ def write_archive(path: Path, fields: dict[str, Any], arrays: Mapping[str, Array
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         for name, data in {DESCRIPTION: text, **members}.items():
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
-    write_atomically(path, content.getvalue())
+    return content.getvalue()
 
 
 def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:

@@ -1,7 +1,7 @@
 """Trained policies as plain arrays, run with NumPy alone."""
 
 from collections.abc import Callable, Mapping
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -76,6 +76,11 @@ class Network:
             width = size
         if shapes != expected or width != 3:
             raise ValueError("the network's arrays do not fit together")
+
+
+# How a learner shows its progress: the share of its budget used, the env's steps so far, and a
+# way to get the current network.
+Report: TypeAlias = Callable[[float, int, Callable[[], Network]], None]
 
 
 @inlined

@@ -56,7 +56,7 @@ class DeadlineVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        rewards = self._rewards(self._batch.step(self._actions))
+        rewards = self._act(self._actions)
         last = self._batch.report()
         infos = self._infos(last)
         self._batch.reset(mask=last.ended)
@@ -66,8 +66,8 @@ class DeadlineVecEnv(VecEnv):
         """The observations, once the episodes in `fresh` have been started."""
         return self._batch.report().observations
 
-    def _rewards(self, sampled: Floats) -> Floats:
-        return sampled
+    def _act(self, actions: Array) -> Floats:
+        return self._batch.step(actions)
 
     def _infos(self, last: Report) -> list[dict[str, Any]]:
         columns = last.time.tolist(), last.ones.tolist(), last.sample.tolist()

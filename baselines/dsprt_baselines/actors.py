@@ -52,9 +52,21 @@ class Actor:
             self.state = None
         return not self._one_at_a_time
 
+    def plays_many(self, example: Array) -> bool:
+        """Whether the policy can follow many episodes at once without mixing up their memories."""
+        forgets_only_whole = "state" in self._keywords and "episode_start" not in self._keywords
+        if forgets_only_whole or hasattr(self.policy, "reset"):
+            return False
+        return self.takes_batches(example)
+
     def ask(self, observations: Array, starts: Bools | None = None) -> Array:
         """Actions or probabilities, as the policy gives them."""
-        if self.takes_batches(observations[0]):
+        batched = self.takes_batches(observations[0])
+        if starts is not None and starts.all():
+            self.state = None
+            if hasattr(self.policy, "reset"):
+                self.policy.reset()
+        if batched:
             return self._raw(observations, starts)
         return np.array([np.squeeze(self._raw(row, starts)) for row in observations])
 
@@ -77,6 +89,8 @@ class Actor:
         answer = self._call(observations.copy(), **keywords)
         if isinstance(answer, tuple) and len(answer) == 2:
             answer, self.state = answer
+            if self.state is not None and "state" not in keywords:
+                raise NotExactError("the policy returns a state, but has no state= to take it back")
         return np.asarray(answer.detach() if hasattr(answer, "detach") else answer)
 
     def _probabilities(self, observations: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dsprt_baselines.actors import Actor, observer_for
-from dsprt_baselines.policies import BeliefPolicy, NotExactError, Policy
+from dsprt_baselines.policies import BeliefPolicy, HasMemoryError, NotExactError, Policy
 from dsprt_env.arrays import Array, Floats, Ints
 from dsprt_env.unwrapping import Setting, setting_of
 
@@ -29,14 +29,14 @@ def as_policy(
 
     actor = Actor(policy, deterministic)
     if actor.is_recurrent:
-        raise NotExactError(f"the policy is recurrent, so it has memory; {_USE_SIMULATE}")
+        raise HasMemoryError(f"the policy is recurrent, so it has memory; {_USE_SIMULATE}")
     observer = observer_for(policy, setting, observation)
     refuse_unseen_wrappers(policy, setting)
 
     def answer(time: Ints, ones: Array, latest: Ints) -> Floats:
         given = actor.ask(observer(time, ones, latest))
         if actor.state is not None:
-            raise NotExactError(f"predict returns a state, so it has memory; {_USE_SIMULATE}")
+            raise HasMemoryError(f"predict returns a state, so it has memory; {_USE_SIMULATE}")
         if not deterministic and given.shape != (len(time), 3):
             raise NotExactError(
                 f"deterministic=False needs probabilities, and the policy gives actions; "
@@ -78,7 +78,7 @@ def _asked_twice(
             if len(again) and not np.allclose(
                 probabilities(time[again], ones[again], latest[again]), first[again], 0, 1e-5
             ):
-                raise NotExactError(
+                raise HasMemoryError(
                     "the policy answers differently when asked twice, so it has memory or draws "
                     f"its actions; return probabilities, or {_USE_SIMULATE}"
                 )

@@ -24,6 +24,10 @@ _NEGLIGIBLE = 1e-19  # of all episodes, per unit of the largest cost
 _BLOCK_STEPS = 48
 
 
+class DoesNotStopError(NotExactError):
+    """Too many of the policy's episodes were still waiting at the step limit."""
+
+
 class Block(NamedTuple):
     """Some consecutive steps of the pass."""
 
@@ -48,7 +52,7 @@ def forward_pass(policy: Policy, setting: Setting, max_steps: int | None = None)
         if now >= limit:
             if waiting <= MAX_STILL_WAITING:
                 return
-            raise NotExactError(
+            raise DoesNotStopError(
                 f"the policy does not stop: {waiting:.2g} of its episodes are still waiting at "
                 f"the limit of {limit:,} steps (max_steps, or the env's step limit)"
             )

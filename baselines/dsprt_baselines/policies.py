@@ -18,6 +18,10 @@ class NotExactError(ValueError):
     """This policy cannot be evaluated exactly. The message says why."""
 
 
+class HasMemoryError(NotExactError):
+    """The policy's answer depends on more than its observation. `simulate` can measure it."""
+
+
 @dataclass(frozen=True)
 class Policy:
     """The form that every memoryless policy is brought into.

@@ -1,0 +1,1 @@
+"""The `dsprt` command, sweeps, reports, figures and teaching tools."""

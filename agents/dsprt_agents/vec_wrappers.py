@@ -1,0 +1,28 @@
+"""Regret in the infos of an SB3 `VecEnv`."""
+
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
+
+from dsprt_baselines.step_regret import RegretMeter, steps_of_dicts
+from dsprt_env.unwrapping import as_problem
+
+
+class VecRegretInfo(VecEnvWrapper):
+    """Adds `regret` and `episode_regret`, as `dsprt_baselines.RegretInfo` does."""
+
+    def __init__(self, venv: VecEnv) -> None:
+        super().__init__(venv)
+        self._meter = RegretMeter(as_problem(venv), venv.num_envs)
+
+    def reset(self) -> VecEnvObs:
+        self._meter.reset()
+        return self.venv.reset()
+
+    def step_wait(self) -> VecEnvStepReturn:
+        seen, rewards, done, infos = self.venv.step_wait()
+        regrets, totals = self._meter.measure(steps_of_dicts(infos, done))
+        for info, regret, total, over in zip(infos, regrets.tolist(), totals, done, strict=True):
+            info["regret"] = regret
+            if over:
+                info["episode_regret"] = float(total)
+        return seen, rewards, done, infos

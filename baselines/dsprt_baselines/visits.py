@@ -1,0 +1,59 @@
+"""Every state that a memoryless policy's episodes come to, and what it does there."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dsprt_baselines.evaluation import Evaluation
+from dsprt_baselines.forward import forward_pass
+from dsprt_baselines.horizon import TooLargeError
+from dsprt_baselines.policies import Policy
+from dsprt_env.arrays import Floats, Ints
+from dsprt_env.unwrapping import Setting
+
+MAX_KEPT_STATES = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Visits:
+    """One entry for each state with a chance above zero, in order of time."""
+
+    time: Ints
+    ones: Ints
+    belief: Floats
+    reach: Floats  # the chance that an episode comes to the state
+    probabilities: Floats  # of waiting, choosing 0 and choosing 1 there
+
+    @property
+    def reach_by_time(self) -> Floats:
+        return np.asarray(np.bincount(self.time, self.reach), np.float64)
+
+    def stops_by_time(self, steps: int) -> tuple[Floats, Floats]:
+        """The chance of stopping at each t < `steps`: below a belief of ½, and above it."""
+        stopping = self.reach * (1 - self.probabilities[:, 0])
+        above = (1 + np.sign(self.belief - 0.5)) / 2
+        lower, upper = (
+            np.bincount(self.time, stopping * share, steps)[:steps].astype(np.float64)
+            for share in (1 - above, above)
+        )
+        return lower, upper
+
+
+def follow(
+    policy: Policy, setting: Setting, max_steps: int | None = None
+) -> tuple[Visits, Evaluation]:
+    parts, totals, count = [], [], 0
+    for block in forward_pass(policy, setting, max_steps):
+        kept = block.reach > 0
+        parts.append([each[kept] for each in (block.time, block.ones, block.reach, block.probabilities)])
+        totals.append(block.totals)
+        if (count := count + int(kept.sum())) > MAX_KEPT_STATES:
+            raise TooLargeError(f"regret by state needs more than {MAX_KEPT_STATES:,} states")
+    time, ones, reach, probabilities = map(np.concatenate, zip(*parts, strict=True))
+    if policy.mode == "sample":  # the latest sample splits each state in two: join them
+        firsts = np.flatnonzero(np.diff(time, prepend=-1) | np.diff(ones, prepend=-1))
+        flows = np.add.reduceat(reach[:, None] * probabilities, firsts)
+        time, ones, reach = time[firsts], ones[firsts], np.add.reduceat(reach, firsts)
+        probabilities = flows / reach[:, None]
+    visits = Visits(time, ones, setting.problem.belief(time, ones), reach, probabilities)
+    return visits, Evaluation.of_totals(setting.problem, np.concatenate(totals))

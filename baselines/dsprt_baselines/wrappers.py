@@ -1,0 +1,60 @@
+"""Gymnasium wrappers that put regret in `info`, for any RL library to log.
+
+`regret` is what this step's action lost against the best one. `episode_regret`, on an episode's
+last step, is their sum: its mean over episodes is the policy's regret. Both come from the oracle,
+so an agent that trains on them is no longer a fair entry in the benchmark.
+"""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+
+from dsprt_baselines.step_regret import RegretMeter, steps_of_dicts, steps_of_vector_info
+from dsprt_env.unwrapping import as_problem
+
+
+class RegretInfo(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+        self._meter = RegretMeter(as_problem(env), 1)
+
+    def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
+        self._meter.reset()
+        return self.env.reset(**arguments)
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        seen, reward, terminated, truncated, info = self.env.step(action)
+        regret, total = self._meter.measure(steps_of_dicts([info], [terminated or truncated]))
+        info["regret"] = regret.item()
+        if terminated or truncated:
+            info["episode_regret"] = total.item()
+        return seen, reward, terminated, truncated, info
+
+
+class VectorRegretInfo(VectorWrapper[Any, Any, Any]):
+    def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
+        super().__init__(env)
+        self._meter = RegretMeter(as_problem(env), env.num_envs)
+        self._skips_a_step = env.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP
+        self._resetting = np.zeros(env.num_envs, np.bool_)
+
+    def reset(
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        mask = (options or {}).get("reset_mask", slice(None))
+        result = self.env.reset(seed=seed, options=options)
+        self._meter.reset(mask)
+        self._resetting[mask] = False
+        return result
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        seen, rewards, terminated, truncated, info = self.env.step(actions)
+        done, taken = terminated | truncated, ~self._resetting
+        regret, total = self._meter.measure(steps_of_vector_info(info, done, taken))
+        self._resetting = done & self._skips_a_step
+        info["regret"], info["_regret"] = regret, taken
+        info["episode_regret"], info["_episode_regret"] = total * done, done
+        return seen, rewards, terminated, truncated, info

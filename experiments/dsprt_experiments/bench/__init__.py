@@ -1,0 +1,1 @@
+"""Sweeps: many training runs, each scored, stored and never repeated."""

@@ -1,0 +1,32 @@
+"""The `dsprt` command. Commands import what they need when they run, to keep `--help` quick."""
+
+import sys
+
+import typer
+
+from dsprt_experiments.cli import agents, problems, sweeps, teaching
+
+app = typer.Typer(
+    help="Deciding under a hidden random deadline: the exact optimum, and agents held against it.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    *(sweeps.demo, problems.tasks, problems.solve),
+    *(agents.train, agents.evaluate, agents.compare),
+    *(sweeps.bench, sweeps.report, problems.figures, teaching.explore, teaching.play),
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"error: {where}{error.strerror or error}")
+    except ValueError as error:
+        sys.exit(f"error: {error}")

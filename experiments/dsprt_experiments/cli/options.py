@@ -1,0 +1,70 @@
+"""Options and output that several commands share."""
+
+import functools
+import inspect
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+TaskArgument = Annotated[str, typer.Argument(help="A task's name or id; see `dsprt tasks`.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
+Observation = Annotated[str | None, typer.Option(help="belief, counts or sample.")]
+
+_FIELDS = {
+    "q0": (float, "The chance of a one under hypothesis 0."),
+    "q1": (float, "The chance of a one under hypothesis 1."),
+    "prior": (float, "The chance of hypothesis 1."),
+    "time_cost": (float, "The cost of each wait."),
+    "deadline_cost": (float, "The cost of meeting the deadline."),
+    "deadline": (str, "Such as gamma:mean=30,std=5, fixed:time=40, table:pmf=[0.2,0.8] or none."),
+}
+
+
+def with_problem_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give `command` an option for each field of a problem. It receives them as `changes`."""
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        given = {name: arguments.pop(name) for name in _FIELDS}
+        command(changes={n: v for n, v in given.items() if v is not None}, **arguments)
+
+    parameters = dict(inspect.signature(command).parameters)
+    del parameters["changes"]
+    for name, (kind, words) in _FIELDS.items():
+        annotation: Any = Annotated[kind | None, typer.Option(help=words)]
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        parameters[name] = inspect.Parameter(name, keyword, default=None, annotation=annotation)
+    wrapper.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {name: each.annotation for name, each in parameters.items()}
+    return wrapper
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
+    """Yields a function to call with the share done. Draws on standard error."""
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        *(progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeElapsedColumn()),
+    )
+    bar = progress.Progress(*columns, console=Console(stderr=True), refresh_per_second=4)
+    task = bar.add_task(label, total=1)
+
+    def show(share: float) -> None:
+        bar.update(task, completed=share)
+        bar.start()  # only now, so that refused input shows no bar
+
+    try:
+        yield show
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,43 @@
+"""Output folders in which dsprt replaces its own files, and never anyone else's."""
+
+import hashlib
+from pathlib import Path
+
+from dsprt_env.files import write_atomically
+
+_LEDGER = ".dsprt-written"
+
+
+class Outputs:
+    """Keeps the hash of all that it writes, so a file that was put there or edited is known."""
+
+    def __init__(self, folder: Path) -> None:
+        if folder.exists() and not folder.is_dir():
+            raise ValueError(f"{folder} is a file; the output must be a folder")
+        self.folder = folder
+        self._ledger = folder / _LEDGER
+
+    def check(self, *names: str) -> None:
+        """Refuse now, before any work is done, if writing these would destroy something."""
+        known = self._known()
+        for path in (self.folder / name for name in names):
+            if path.exists() and not (path.is_file() and _hash(path.read_bytes()) in known):
+                raise ValueError(
+                    f"{path} was not written by dsprt, or was edited since: move it away, "
+                    "or choose another folder"
+                )
+
+    def write(self, name: str, content: bytes) -> Path:
+        self.check(name)
+        # The ledger goes first, so that a crash in between leaves either version known.
+        hashes = sorted({*self._known(), _hash(content)})
+        write_atomically(self._ledger, "\n".join(hashes).encode())
+        write_atomically(self.folder / name, content)
+        return self.folder / name
+
+    def _known(self) -> set[str]:
+        return set(self._ledger.read_text().split()) if self._ledger.exists() else set()
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]

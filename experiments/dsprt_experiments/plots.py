@@ -1,0 +1,223 @@
+"""Plots. Each draws on the matplotlib `ax` that it is given, and returns it."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter
+
+from dsprt_agents import Agent
+from dsprt_agents.agent import CurvePoint
+from dsprt_baselines import Breakdown, Thresholds, diagnose, solve
+from dsprt_baselines.evaluation import Performance
+from dsprt_env import Problem
+from dsprt_env.arrays import Floats, Ints
+from dsprt_env.unwrapping import Task, as_problem
+from dsprt_experiments import style
+from dsprt_experiments.regret_cells import regret_cells
+
+Learned: TypeAlias = Breakdown | Thresholds
+Curve: TypeAlias = Agent | Sequence[CurvePoint]
+
+KIND_STYLES = (
+    ("stopped too early", style.BLUE, "o"),
+    ("waited too long", style.VERMILION, "s"),
+    ("chose the wrong side", style.GREEN, "X"),
+)
+_BELOW = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16), "ncols": 3, "columnspacing": 1.2}
+_SELDOM = 1e-3  # thresholds at times that fewer episodes reach are not drawn
+_LEAST_REGRET = 1e-6  # where a regret of 0 goes on a log axis
+
+
+@lru_cache(maxsize=64)
+def time_span(problem: Problem) -> int:
+    """A little past the time by which nearly all of the optimal policy's episodes are over."""
+    reach = diagnose(solve(problem).policy, problem).visits.reach_by_time
+    return int(1.1 * np.count_nonzero(reach > _SELDOM)) + 2
+
+
+def optimal_thresholds(problem: Problem, until: int) -> tuple[Ints, Floats, Floats]:
+    """Times up to `until` that the deadline can outlast, at most 120, and their thresholds."""
+    times = np.unique(np.linspace(0, until, 120).round().astype(np.int64))
+    with np.errstate(divide="ignore"):
+        times = times[problem.deadline.log_survival(times.astype(np.float64)) > -np.inf]
+    return times, *solve(problem).thresholds(times)
+
+
+def plot_optimum(ax: Axes, task: Task, until: int | None = None, title: str | None = None) -> Axes:
+    """The optimal thresholds, with the region between them shaded."""
+    problem = as_problem(task)
+    until = time_span(problem) if until is None else until
+    times, lower, upper = optimal_thresholds(problem, until)
+    ax.fill_between(times, lower, upper, color=style.REGION, linewidth=0, zorder=0)
+    ax.plot(times, np.c_[lower, upper], color=style.OPTIMUM, linewidth=1.8, zorder=2)
+    ax.set(xlim=(0, max(until, 1)), ylim=(-0.01, 1.01))
+    return style.finish(ax, "time (samples seen)", "belief in hypothesis 1", title)
+
+
+def plot_thresholds(
+    ax: Axes,
+    task: Task,
+    agents: Mapping[str, Learned | Sequence[Learned]],
+    title: str | None = None,
+    first_colour: int = 0,
+) -> Axes:
+    """Learned thresholds over the optimal ones. Each agent is one diagnosis, or one per seed.
+
+    Where a waiting region is not one interval there is no line, and a cross on the time axis.
+    """
+    problem = as_problem(task)
+    groups = {
+        name: [each if isinstance(each, Thresholds) else each.thresholds for each in _many(value)]
+        for name, value in agents.items()
+    }
+    ends = [each.time[each.reach > _SELDOM].max() for group in groups.values() for each in group]
+    span = time_span(problem)
+    plot_optimum(ax, problem, min(max([span, *ends]), 2 * span), title)
+    keys = [(Line2D([], [], color=style.OPTIMUM, linewidth=1.8), "optimal")]
+    any_split = False
+    for index, (name, group) in enumerate(groups.items()):
+        look = {**style.series(first_colour + index), "linewidth": 1.7 if len(group) == 1 else 1.1}
+        for each in group:
+            shown = each.reach > _SELDOM
+            ax.plot(each.time[shown], np.c_[each.lower, each.upper][shown], alpha=0.85, **look)
+            if len(split := each.time[shown & (each.shape == "split")]):
+                ax.plot(split, 0 * split + 0.02 + 0.025 * index, "x", color=look["color"], ms=4)
+                any_split = True
+        keys.append((Line2D([], [], **look), name))
+    if any_split:
+        keys.append((Line2D([], [], color=style.OPTIMUM, marker="x", ls=""), "not one interval"))
+    style.legend(ax, *zip(*keys, strict=True), **_BELOW)
+    return ax
+
+
+def plot_regret_map(ax: Axes, breakdown: Breakdown, title: str | None = None) -> Axes:
+    """Where regret was lost: a marker's area is in proportion to the loss there."""
+    return plot_regret_cells(ax, breakdown.problem, regret_cells(breakdown), title)
+
+
+def plot_regret_cells(ax: Axes, problem: Problem, cells: Floats, title: str | None = None) -> Axes:
+    """`plot_regret_map` from rows of time, belief, kind and regret."""
+    time, belief, kind, regret = cells.T
+    largest = regret.max(initial=1e-300)
+    latest = int(time[regret > 0.01 * largest].max(initial=0)) + 1
+    plot_optimum(ax, problem, max(time_span(problem), latest), title)
+    keys = []
+    for index, (name, colour, marker) in enumerate(KIND_STYLES):
+        own = kind == index
+        if own.any():
+            size = 110 * regret[own] / largest
+            ax.scatter(time[own], belief[own], size, colour, marker=marker, alpha=0.7, lw=0, zorder=3)
+            key = Line2D([], [], color=colour, marker=marker, linestyle="")
+            keys.append((key, f"{name}: {regret[own].sum():.2g}"))
+    if keys:
+        style.legend(ax, *zip(*keys, strict=True), **_BELOW)
+    else:
+        ax.text(0.03, 0.5, "no regret", transform=ax.transAxes, va="center")
+    return ax
+
+
+def plot_visitation(ax: Axes, breakdown: Breakdown, title: str | None = None) -> Axes:
+    """The chance that an episode comes to each state."""
+    visits = breakdown.visits
+    until = max(time_span(breakdown.problem), int(np.sum(visits.reach_by_time > _SELDOM)))
+    plot_optimum(ax, breakdown.problem, until, title)
+    shown = (visits.reach > 1e-4) & (visits.time <= until)
+    dots = ax.scatter(
+        visits.time[shown],
+        visits.belief[shown],
+        float(np.clip(900 / until, 1, 30)),
+        visits.reach[shown],
+        norm=LogNorm(1e-4, 1),
+        cmap="cividis_r",
+        linewidths=0,
+    )
+    ax.figure.colorbar(dots, ax=ax, label="chance of a visit")
+    return ax
+
+
+def plot_response_times(
+    ax: Axes, results: Mapping[str, Performance], title: str | None = None
+) -> Axes:
+    """When episodes end, timeouts included, as a cumulative distribution."""
+    lines = []
+    for index, (name, result) in enumerate(results.items()):
+        ended = np.cumsum(result.response_times)
+        ended = np.append(0, ended[: np.searchsorted(ended, 1 - _SELDOM) + 1])
+        times = np.maximum(np.arange(len(ended)) - 1, 0)
+        lines += ax.step(times, ended, where="post", **_look(name, index, results))
+    ax.set_ylim(0, 1.02)
+    style.legend(ax, lines, list(results), **_BELOW | {"ncols": 2})
+    return style.finish(ax, "time", "share of episodes ended", title)
+
+
+def plot_accuracy(ax: Axes, results: Mapping[str, Performance], title: str | None = None) -> Axes:
+    """P(correct | answered at t), with gaps at times when next to nobody answers."""
+    lines = []
+    for index, (name, result) in enumerate(results.items()):
+        times = np.flatnonzero(result.correct + result.wrong > _SELDOM / 10)
+        look = {**_look(name, index, results), "linestyle": "", "marker": "o", "markersize": 3.5}
+        lines += ax.plot(times, result.accuracy_by_time[times], **look)
+    ax.set_xlim(left=0)
+    style.legend(ax, lines, list(results), **_BELOW | {"ncols": 2})
+    return style.finish(ax, "time of the answer", "accuracy", title)
+
+
+def plot_learning_curves(
+    ax: Axes,
+    agents: Mapping[str, Curve | Sequence[Curve]],
+    rules: Mapping[str, float] | None = None,
+    x: str = "steps",
+    title: str | None = None,
+    colours: Sequence[int] | None = None,
+) -> Axes:
+    """Regret against `steps` or `cpu_seconds`: the median over seeds, and their range.
+
+    `rules` gives the regret of fixed policies to draw as levels.
+    """
+    lines, labels, ends = [], [], []
+    for index, (name, value) in enumerate(agents.items()):
+        curves = [curve for curve in _curves(value) if curve]
+        if not curves:
+            continue
+        count = min(map(len, curves))  # counted from the end, which is the reported policy
+        table = np.array([[(getattr(p, x), p.regret) for p in c[-count:]] for c in curves], float)
+        when, regret = np.median(table[..., 0], axis=0), np.maximum(table[..., 1], _LEAST_REGRET)
+        look = style.series(colours[index] if colours else index)
+        lines += ax.plot(when, np.median(regret, axis=0), marker="o", markevery=[-1], ms=4, **look)
+        ax.fill_between(when, regret.min(0), regret.max(0), color=look["color"], alpha=0.15, lw=0)
+        labels.append(name)
+        ends.append(when[-1])
+    for dashes, (name, level) in zip(("--", ":", "-.") * 9, (rules or {}).items(), strict=False):
+        level = max(level, _LEAST_REGRET)
+        lines.append(ax.axhline(level, color=style.OPTIMUM, linestyle=dashes, linewidth=1))
+        labels.append(name)
+    ax.set_yscale("log")
+    if ends and max(ends) > 8 * min(ends):
+        ax.set_xscale("log")
+    if x == "steps":
+        ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    style.legend(ax, lines, labels, loc="upper left", bbox_to_anchor=(1, 1))
+    return style.finish(ax, {"steps": "steps", "cpu_seconds": "CPU seconds"}[x], "regret", title)
+
+
+def _many(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Sequence) else [value]
+
+
+def _curves(value: Any) -> list[Sequence[CurvePoint]]:
+    items = _many(value)
+    if items and isinstance(items[0], CurvePoint):
+        return [items]
+    return [(e.training.curve if e.training else ()) if isinstance(e, Agent) else e for e in items]
+
+
+def _look(name: str, index: int, results: Mapping[str, Any]) -> dict[str, Any]:
+    """The optimum is always black, and takes no colour from the others."""
+    if name == "optimal":
+        return {"color": style.OPTIMUM}
+    return style.series(index - ("optimal" in list(results)[:index]))

@@ -1,0 +1,29 @@
+"""Regret by state, gathered into few enough cells to store and draw."""
+
+import numpy as np
+
+from dsprt_baselines import Breakdown
+from dsprt_env.arrays import Floats
+
+_TIME_BINS, _BELIEF_BINS = 80, 50
+
+
+def regret_cells(breakdown: Breakdown) -> Floats:
+    """Rows of time, belief, kind and regret. The regrets add up to the policy's."""
+    state, kind = np.nonzero(breakdown.regret_by_state > 1e-15)
+    visits, regret = breakdown.visits, breakdown.regret_by_state[state, kind]
+    return gathered(np.c_[visits.time[state], visits.belief[state], kind, regret])
+
+
+def gathered(cells: Floats) -> Floats:
+    """Neighbouring rows of one kind, joined at their centre of regret."""
+    if not len(cells):
+        return cells
+    time, belief, kind, regret = cells.T
+    span = time[regret > 1e-4 * regret.max()].max() + 1
+    column = np.minimum(time, span) // np.ceil(span / _TIME_BINS)
+    codes = (column * (_BELIEF_BINS + 1) + np.rint(belief * _BELIEF_BINS)) * 3 + np.rint(kind)
+    distinct, cell = np.unique(codes, return_inverse=True)
+    total = np.bincount(cell, regret)
+    centres = [np.bincount(cell, regret * values) / total for values in (time, belief)]
+    return np.column_stack([*centres, distinct % 3, total])

@@ -1,0 +1,1 @@
+"""The report of a sweep: statistics, tables, figures and the page that holds them."""
