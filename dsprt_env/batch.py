@@ -50,7 +50,7 @@ class Batch:
         """
         if mask is None:
             mask = np.ones(self.size, np.bool_)
-        elif not isinstance(mask, np.ndarray) or (mask.shape, mask.dtype) != ((self.size,), bool):
+        elif not isinstance(mask, np.ndarray) or mask.shape != (self.size,) or mask.dtype != bool:
             raise ValueError(f"reset_mask must be a NumPy array of {self.size} booleans")
         elif not self._started and not mask.all():
             raise reset_needed()
@@ -87,7 +87,7 @@ class Batch:
         return rewards
 
     def keep_waiting(self, steps: int, rewards: Floats) -> int:
-        """Wait `steps` more times in each running episode, adding to `rewards`. Counts the steps."""
+        """Wait `steps` more times in each running episode, adding to `rewards`. Counts them."""
         if (latest := int(self._state[kernel.TIME].max()) + steps) > len(self._hazards):
             self._hazards = self.config.hazards_past(latest)
         state = self.config.settings, self._keys, self._state, self._hazards

@@ -102,9 +102,9 @@ def step_all(
     hypothesis, outcome = state[HYPOTHESIS], state[OUTCOME]
     bad_action, over, too_late = False, False, False
     for i in range(count):
-        bad_action |= np.uint64(actions[i]) > np.uint64(2)
+        bad_action |= bool(np.uint64(actions[i]) > np.uint64(2))
         over |= outcome[i] != RUNNING
-        too_late |= np.uint32(time[i]) >= np.uint32(len(hazards))
+        too_late |= bool(np.uint32(time[i]) >= np.uint32(len(hazards)))
     if bad_action:
         return BAD_ACTION
     if over and not may_restart:

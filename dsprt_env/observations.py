@@ -31,7 +31,7 @@ def as_mode(name: object) -> Mode:
     raise unknown("observation", name, MODES)
 
 
-def observation_space(mode: Mode) -> spaces.Box:
+def observation_space(mode: Mode) -> Any:
     """Each mode has its own bounds, so a model trained on one is not mistaken for another's."""
     low, high = _SECOND_RANGE[mode]
     return spaces.Box(np.array([0, low], np.float32), np.array([_OUT_OF_REACH, high], np.float32))

@@ -28,8 +28,10 @@ class Problem(Record):
     q0: Probability = 0.45
     q1: Probability = 0.55
     prior: Probability = 0.5
-    time_cost: float = Field(0.001, ge=1e-12, le=1e6, description="a number from 1e-12 to 1e6")
-    deadline_cost: float = Field(2.0, ge=0, le=1e6, description="a number from 0 to 1e6")
+    time_cost: float = Field(
+        default=0.001, ge=1e-12, le=1e6, description="a number from 1e-12 to 1e6"
+    )
+    deadline_cost: float = Field(default=2.0, ge=0, le=1e6, description="a number from 0 to 1e6")
     deadline: AnyDeadline = Gamma(mean=40, std=1)
 
     @model_validator(mode="after")

@@ -100,9 +100,9 @@ class Renderer:
         draw = ImageDraw.Draw(image)
         columns = np.arange(_LEFT, _RIGHT)
         passed = 1 - self._problem.deadline.survival((columns - _LEFT) * span // len(columns))
-        for x, chance in zip(columns.tolist(), passed, strict=True):
+        for column, chance in zip(columns.tolist(), passed, strict=True):
             tint = tuple(round(255 - 0.3 * chance * (255 - channel)) for channel in _DANGER)
-            draw.line([(x, _TOP), (x, _BOTTOM)], tint)
+            draw.line([(column, _TOP), (column, _BOTTOM)], tint)
         if self._thresholds:
             times = np.arange(span + 1)[self._problem.deadline.survival(np.arange(span + 1)) > 0]
             for edge in self._thresholds(times):
@@ -137,5 +137,8 @@ def _font(size: int) -> Any:
 
 
 def _points(across: Any, belief: Any) -> list[tuple[float, float]]:
-    x, y = _LEFT + np.ravel(across) * (_RIGHT - _LEFT), _BOTTOM - np.ravel(belief) * (_BOTTOM - _TOP)
+    x, y = (
+        _LEFT + np.ravel(across) * (_RIGHT - _LEFT),
+        _BOTTOM - np.ravel(belief) * (_BOTTOM - _TOP),
+    )
     return list(zip(x.tolist(), y.tolist(), strict=True))

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from gymnasium import spaces
 
 from dsprt_agents.archive import pack_archive, read_archive
 from dsprt_agents.networks import Architecture, Network
@@ -72,7 +71,7 @@ class Agent:
         self._random = np.random.default_rng(0)
 
     @cached_property
-    def observation_space(self) -> spaces.Box:
+    def observation_space(self) -> Any:
         return observation_space(self.observation)
 
     @property

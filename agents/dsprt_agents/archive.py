@@ -60,7 +60,9 @@ def opened_zip(path: Path, expected: str) -> Iterator[zipfile.ZipFile]:
 def check_size(archive: zipfile.ZipFile) -> None:
     members = archive.infolist()
     # Only these two methods are read in bounded pieces, whatever size the header claims.
-    if any(each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in members):
+    if any(
+        each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in members
+    ):
         raise ValueError("it is compressed with something other than deflate")
     if sum(each.file_size for each in members) > MAX_UNPACKED_BYTES:
         raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MiB")

@@ -43,7 +43,9 @@ class RegretCallback(BaseCallback):
 
     def _on_rollout_start(self) -> None:  # the only moment at which the policy has just changed
         if self.model.num_timesteps >= self._due:
-            self._due += self._spacing * ((self.model.num_timesteps - self._due) // self._spacing + 1)
+            self._due += self._spacing * (
+                (self.model.num_timesteps - self._due) // self._spacing + 1
+            )
             self._record()
 
     def _on_training_end(self) -> None:
@@ -63,7 +65,7 @@ class RecipeCallback(BaseCallback):
         super().__init__()
         self._recipe, self._steps, self._report = recipe, steps, report
         self._mean = torch.zeros(())
-        self._count = 0
+        self._count, self._done = 0, 0.0
 
     def _on_step(self) -> bool:
         return True
@@ -74,6 +76,10 @@ class RecipeCallback(BaseCallback):
         first, last = self._recipe.hyperparameters.get("ent_coef"), self._recipe.final_ent_coef
         if last and first and isinstance(first, float | int):
             model.ent_coef = first * (last / first) ** done
+        if self._recipe.sharpening > 1 and hasattr(model.policy, "action_net"):
+            for weights in model.policy.action_net.parameters():
+                weights.data *= self._recipe.sharpening ** (done - self._done)
+        self._done = done
         if done > 1 - self._recipe.averaged:
             self._add_to_mean()
         self._report(done)

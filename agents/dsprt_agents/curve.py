@@ -20,7 +20,9 @@ class Curve:
     def cpu_seconds(self) -> float:
         return time.process_time() - self._zero
 
-    def add(self, steps: int, policy: Any, task: Task, observation: str | None = None) -> CurvePoint:
+    def add(
+        self, steps: int, policy: Any, task: Task, observation: str | None = None
+    ) -> CurvePoint:
         """Measure the greedy policy: exactly, or by simulation for a recurrent agent."""
         seconds = self.cpu_seconds
         result: Any

@@ -14,7 +14,11 @@ def network_from(weights: Mapping[str, Any], activation: Activation) -> Network:
     tensors = {name: np.array(value.detach().cpu(), np.float64) for name, value in weights.items()}
     learns_values = "action_net.weight" not in tensors
     trunk = r"q_net\.q_net" if learns_values else r"mlp_extractor\.policy_net"
-    layers = [name.removesuffix(".weight") for name in tensors if re.fullmatch(trunk + r"\.\d+\.weight", name)]
+    layers = [
+        name.removesuffix(".weight")
+        for name in tensors
+        if re.fullmatch(trunk + r"\.\d+\.weight", name)
+    ]
     layers += [] if learns_values else ["action_net"]
     arrays = {}
     for index, layer in enumerate(layers):
@@ -30,7 +34,9 @@ def network_from(weights: Mapping[str, Any], activation: Activation) -> Network:
     rescale = "q_net.features_extractor" if learns_values else "features_extractor"
     if f"{rescale}.scale" in tensors:  # folded into the first layer
         arrays[first_weight] = arrays[first_weight] * tensors[f"{rescale}.scale"]
-        arrays[first_bias] = arrays[first_bias] - arrays[first_weight] @ tensors[f"{rescale}.centre"]
+        arrays[first_bias] = (
+            arrays[first_bias] - arrays[first_weight] @ tensors[f"{rescale}.centre"]
+        )
     architecture = Architecture(
         kind="lstm" if recurrent else "mlp",
         outputs="values" if learns_values else "logits",

@@ -90,6 +90,9 @@ def _initialise(policy: Any, recipe: Recipe, time_scale: float) -> None:
         last.weight.mul_(0.01)
         last.bias.copy_(torch.tensor([-0.45, -0.5, -0.5]) * recipe.reward_scale)
     elif recipe.first_wait:
+        # Values start at a guess's: from 0, waiting would look free and never be given up.
+        policy.value_net.weight.mul_(0.01)
+        policy.value_net.bias.fill_(-0.5 * recipe.reward_scale)
         decisions = min(time_scale, 2 * (recipe.decisions or math.inf))
         policy.action_net.bias[0] = math.log(1 + 2 * recipe.first_wait * decisions)
     if recipe.algorithm == "dqn":

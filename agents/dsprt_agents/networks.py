@@ -42,7 +42,7 @@ class Network:
         return self.arrays["lstm_hidden"].shape[1] if self.architecture.kind == "lstm" else 0
 
     def __call__(self, observations: Floats, memory: Floats | None = None) -> Floats:
-        """Three scores for each row. An LSTM updates `memory`, of shape (2, rows, size), in place."""
+        """Three scores a row. An LSTM updates `memory`, of shape (2, rows, size), in place."""
         arrays, values = self.arrays, observations
         if self.architecture.kind == "table":
             return _look_up(arrays["table"], arrays["grid"], observations)

@@ -68,6 +68,8 @@ class Recipe(Record):
     momentum: float = Field(0.9, ge=0, lt=1)
     final_learning_rate: float = _share(1)  # as a share of the first, reached linearly
     final_ent_coef: float | None = Field(None, gt=0)  # reached geometrically
+    # Over the course of training the logits are multiplied by this, a little at each rollout.
+    sharpening: float = Field(1, ge=1, le=1e6, description="a number from 1 to 1e6")
     averaged: float = _share(0)  # the last share of training, whose mean weights are the result
     hyperparameters: dict[str, JsonValue] = Field(default_factory=dict)
 

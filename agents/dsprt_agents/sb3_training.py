@@ -17,6 +17,9 @@ from dsprt_agents.training_envs import AssistedEnv, TrainingEnv
 from dsprt_env import Problem
 from dsprt_env.config import EnvConfig
 
+# The first optimizer makes torch import for seconds, which must not count as training time.
+torch.optim.SGD([torch.zeros(1)])
+
 
 def learn(
     recipe: Recipe, problem: Problem, seed: int, budget: int, report: Report
@@ -33,7 +36,9 @@ def learn(
             return network_from(model.policy.state_dict(), activation_of(recipe))
 
         model.set_logger(Logger(None, []))  # the default one leaves a folder behind
-        callback = RecipeCallback(recipe, budget, lambda done: report(done, env.steps_taken, network))
+        callback = RecipeCallback(
+            recipe, budget, lambda done: report(done, env.steps_taken, network)
+        )
         model.learn(budget, callback, log_interval=None)  # type: ignore[arg-type]
         return env.steps_taken, network()
 

@@ -67,7 +67,7 @@ class _QLearner:
     def network(self) -> Network:
         # Untried actions keep their optimistic 0 only while learning. Untried cells stop.
         table = np.where(self._visits > 0, self._values, [2 * _UNTRIED, _UNTRIED, _UNTRIED])
-        arrays = {"table": table.astype(np.float32), "grid": self._grid}
+        arrays: dict[str, Array] = {"table": table.astype(np.float32), "grid": self._grid}
         return Network(Architecture(kind="table", outputs="values"), arrays)
 
 
@@ -106,7 +106,7 @@ def _learn(
         weight = visits[row, column, action]
         if action == 0:
             weight **= power
-        if outcome == RUNNING or outcome == TRUNCATED:
+        if outcome in (RUNNING, TRUNCATED):
             i, j = cell_of(values, grid, seen[0], seen[1])
             target += max(values[i, j, 0], values[i, j, 1], values[i, j, 2])
         values[row, column, action] += (target - values[row, column, action]) / weight

@@ -87,4 +87,6 @@ class AssistedEnv(TrainingEnv):
             self._cost_until = np.append(0, np.cumsum(each_wait))
         belief = problem.belief(before, self._now.ones)
         waiting = self._cost_until[after] - self._cost_until[before]
-        return np.asarray(-self._recipe.reward_scale * np.choose(actions, [waiting, belief, 1 - belief]))
+        return np.asarray(
+            -self._recipe.reward_scale * np.choose(actions, [waiting, belief, 1 - belief])
+        )

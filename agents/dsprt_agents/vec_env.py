@@ -22,7 +22,7 @@ _OUTCOMES = (None, *Outcome)
 def make_vec_env(
     task: Task, n_envs: int = 1, seed: int | None = None, **options: Any
 ) -> "DeadlineVecEnv":
-    """`n_envs` copies of a task for SB3. `options` are those of `gym.make`, such as `observation`."""
+    """`n_envs` copies of a task for SB3. `options`, such as `observation`, are `gym.make`'s."""
     setting = setting_of(task)
     options = {"observation": setting.mode or "belief", **options}
     return DeadlineVecEnv(EnvConfig(setting.problem, **options), n_envs, seed)

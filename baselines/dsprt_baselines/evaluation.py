@@ -99,5 +99,7 @@ def evaluate(
     than 1e-12 of its episodes still waiting after `max_steps`.
     """
     setting = setting_of(task)
-    blocks = forward_pass(as_policy(policy, setting, observation, deterministic), setting, max_steps)
+    blocks = forward_pass(
+        as_policy(policy, setting, observation, deterministic), setting, max_steps
+    )
     return Evaluation.of_totals(setting.problem, np.concatenate([each.totals for each in blocks]))

@@ -49,7 +49,11 @@ class Thresholds:
         times = self.split_times
         if not len(times):
             return None
-        when = f"t = {times[0]}" if len(times) == 1 else f"{len(times)} times from t = {times[0]} to {times[-1]}"
+        when = (
+            f"t = {times[0]}"
+            if len(times) == 1
+            else f"{len(times)} times from t = {times[0]} to {times[-1]}"
+        )
         return f"the waiting region is not one interval at {when}"
 
     @cached_property
@@ -99,7 +103,9 @@ def scan_thresholds(policy: Policy, problem: Problem, visits: Visits) -> Thresho
     probes = np.linspace(ends[0], ends[1], _PROBES, axis=1)
     # The lattice's own beliefs are probed too, so that no island that episodes meet is missed.
     met = (visits.time < len(time)) & (visits.reach > 1e-12)
-    met_odds = problem.log_odds(visits.time[met], visits.ones[met]).clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
+    met_odds = problem.log_odds(visits.time[met], visits.ones[met]).clip(
+        -MAX_LOG_ODDS, MAX_LOG_ODDS
+    )
     times = np.append(np.repeat(time, _PROBES), visits.time[met])
     odds = np.append(probes, met_odds)
     order = np.lexsort((odds, times))
@@ -149,7 +155,9 @@ def estimate_thresholds(problem: Problem, visits: Visits, least_reach: float = 0
             edges[:, time], shape[time] = 0.5, "empty"
             continue
         outside = np.delete(row, slice(begin, end))
-        missed = (visits.reach * visits.probabilities[:, 0])[outside[visits.probabilities[outside, 0] > 0.9]]
+        missed = (visits.reach * visits.probabilities[:, 0])[
+            outside[visits.probabilities[outside, 0] > 0.9]
+        ]
         if missed.sum() > least_reach:
             shape[time] = "split"
             continue

@@ -68,7 +68,9 @@ class OwnEnvs:
         last = self._batch.report()
         self._batch.reset(mask=last.ended)
         everywhere = np.ones(self.count, np.bool_)
-        return self._observe(), Steps(everywhere, last.time, last.ones, last.outcome, last.hypothesis)
+        return self._observe(), Steps(
+            everywhere, last.time, last.ones, last.outcome, last.hypothesis
+        )
 
     def _observe(self) -> Array:
         now = self._batch.report()
@@ -101,7 +103,9 @@ class UsersEnvs:
         if self._is_single:
             seen, _, terminated, truncated, info = env.step(int(actions[0]))
             done = terminated or truncated
-            return np.asarray(env.reset()[0] if done else seen)[None], steps_of_dicts([info], [done])
+            return np.asarray(env.reset()[0] if done else seen)[None], steps_of_dicts(
+                [info], [done]
+            )
         seen, _, terminated, truncated, info = env.step(actions)
         done, mode = terminated | truncated, env.metadata["autoreset_mode"].name
         steps = steps_of_vector_info(info, done, ~self._ended)

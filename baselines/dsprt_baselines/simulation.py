@@ -109,7 +109,9 @@ def simulate(
     episodes = whole_number("episodes", episodes, 2, MAX_EPISODES)
     seed = whole_number("seed", seed, 0, 2**63 - 1)
     if isinstance(policy, BeliefPolicy) or _is_plain_agent(policy, setting):
-        exact, _ = follow(as_policy(policy, setting, observation, deterministic), setting, max_steps)
+        exact, _ = follow(
+            as_policy(policy, setting, observation, deterministic), setting, max_steps
+        )
         counts, regrets, end_times, outcomes = play_table(problem, exact, episodes, seed)
         time, ones = exact.time, exact.ones
     else:
@@ -118,7 +120,9 @@ def simulate(
         with frozen_statistics(task), _seeded(policy, seed):
             tally = roll_out(actor, envs, problem, episodes, seed)
         time, ones, counts = tally.by_state()
-        regrets, end_times, outcomes = map(np.concatenate, (tally.regrets, tally.end_times, tally.outcomes))
+        regrets, end_times, outcomes = map(
+            np.concatenate, (tally.regrets, tally.end_times, tally.outcomes)
+        )
     seen = counts.sum(axis=1)
     time, ones, counts, seen = time[seen > 0], ones[seen > 0], counts[seen > 0], seen[seen > 0]
     visits = Visits(time, ones, problem.belief(time, ones), seen / episodes, counts / seen[:, None])
@@ -174,12 +178,15 @@ def _estimate(
     regret, losing = float(regrets.mean()), int(np.count_nonzero(regrets > 1e-12))
     steps = int(end_times.max()) + 1
     endings = np.bincount(3 * end_times + outcomes - 1, minlength=3 * steps).reshape(steps, 3)
+    correct, wrong, timed_out = endings.T / episodes
     few = losing < FEW_LOSING_EPISODES
     return Estimate(
         oracle.loss + regret,
         regret,
         oracle.score(regret),
-        *(endings.T / episodes),
+        correct,
+        wrong,
+        timed_out,
         regret_stderr=float(regrets.std(ddof=1)) / math.sqrt(episodes),
         regret_upper_bound=_upper_bound(setting, losing, episodes) if few else None,
         episodes=episodes,

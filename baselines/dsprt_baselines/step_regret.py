@@ -30,7 +30,12 @@ class Steps(NamedTuple):
 
 def steps_of_dicts(infos: Sequence[dict[str, Any]], done: Any) -> Steps:
     rows = [
-        (i["time"], i["ones"], i.get("outcome", TRUNCATED if over else RUNNING), i.get("hypothesis", 0))
+        (
+            i["time"],
+            i["ones"],
+            i.get("outcome", TRUNCATED if over else RUNNING),
+            i.get("hypothesis", 0),
+        )
         for i, over in zip(infos, done, strict=True)
     ]
     return Steps(np.ones(len(rows), np.bool_), *np.array(rows, np.int64).T)

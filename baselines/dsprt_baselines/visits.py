@@ -45,7 +45,9 @@ def follow(
     parts, totals, count = [], [], 0
     for block in forward_pass(policy, setting, max_steps):
         kept = block.reach > 0
-        parts.append([each[kept] for each in (block.time, block.ones, block.reach, block.probabilities)])
+        parts.append(
+            [each[kept] for each in (block.time, block.ones, block.reach, block.probabilities)]
+        )
         totals.append(block.totals)
         if (count := count + int(kept.sum())) > MAX_KEPT_STATES:
             raise TooLargeError(f"regret by state needs more than {MAX_KEPT_STATES:,} states")

@@ -31,7 +31,9 @@ def costs() -> Figure:
     ax.plot([0.3, 0.5, 0.7], [0.3, 0.5, 0.3], color=style.OPTIMUM, label="stop")
     for index, time in enumerate((35, 36)):
         look, level = style.series(index), floor - 0.007 * (index + 1)
-        ax.plot(beliefs, oracle.action_costs(time, beliefs)[:, 0], label=f"wait at t = {time}", **look)
+        ax.plot(
+            beliefs, oracle.action_costs(time, beliefs)[:, 0], label=f"wait at t = {time}", **look
+        )
         lower, upper = oracle.thresholds(time)
         ax.plot([lower, upper], [level, level], linewidth=4, solid_capstyle="butt", **look)
         ax.vlines([lower, upper], level, [lower, 1 - upper], look["color"], ":", linewidth=1)
@@ -46,7 +48,9 @@ def regions() -> Figure:
     varied = {
         "A. The deadline's spread": {f"std {s}": with_deadline(std=s) for s in (1, 5, 10)},
         "B. The deadline's mean": {f"mean {m}": with_deadline(mean=m) for m in (40, 30, 20)},
-        "C. The cost of time": {f"c = {c}": _CLASSIC.replace(time_cost=c) for c in (1e-3, 2e-3, 4e-3)},
+        "C. The cost of time": {
+            f"c = {c}": _CLASSIC.replace(time_cost=c) for c in (1e-3, 2e-3, 4e-3)
+        },
         "D. The cost of the deadline (std 5)": {
             f"d = {d}": with_deadline(std=5).replace(deadline_cost=d) for d in (0.5, 2, 8)
         },

@@ -28,7 +28,12 @@ KIND_STYLES = (
     ("waited too long", style.VERMILION, "s"),
     ("chose the wrong side", style.GREEN, "X"),
 )
-_BELOW = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16), "ncols": 3, "columnspacing": 1.2}
+_BELOW: dict[str, Any] = {
+    "loc": "upper center",
+    "bbox_to_anchor": (0.5, -0.16),
+    "ncols": 3,
+    "columnspacing": 1.2,
+}
 _SELDOM = 1e-3  # thresholds at times that fewer episodes reach are not drawn
 _LEAST_REGRET = 1e-6  # where a regret of 0 goes on a log axis
 
@@ -91,7 +96,7 @@ def plot_thresholds(
         keys.append((Line2D([], [], **look), name))
     if any_split:
         keys.append((Line2D([], [], color=style.OPTIMUM, marker="x", ls=""), "not one interval"))
-    style.legend(ax, *zip(*keys, strict=True), **_BELOW)
+    style.legend(ax, [key for key, _ in keys], [name for _, name in keys], **_BELOW)
     return ax
 
 
@@ -111,11 +116,13 @@ def plot_regret_cells(ax: Axes, problem: Problem, cells: Floats, title: str | No
         own = kind == index
         if own.any():
             size = 110 * regret[own] / largest
-            ax.scatter(time[own], belief[own], size, colour, marker=marker, alpha=0.7, lw=0, zorder=3)
+            ax.scatter(
+                time[own], belief[own], size, colour, marker=marker, alpha=0.7, lw=0, zorder=3
+            )
             key = Line2D([], [], color=colour, marker=marker, linestyle="")
             keys.append((key, f"{name}: {regret[own].sum():.2g}"))
     if keys:
-        style.legend(ax, *zip(*keys, strict=True), **_BELOW)
+        style.legend(ax, [key for key, _ in keys], [name for _, name in keys], **_BELOW)
     else:
         ax.text(0.03, 0.5, "no regret", transform=ax.transAxes, va="center")
     return ax

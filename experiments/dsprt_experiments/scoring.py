@@ -4,10 +4,19 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from dsprt_baselines import RULES, Breakdown, Evaluation, TooLargeError, diagnose, evaluate, simulate, tuned_rule
+from dsprt_baselines import (
+    RULES,
+    Breakdown,
+    Evaluation,
+    TooLargeError,
+    diagnose,
+    evaluate,
+    simulate,
+    tuned_rule,
+)
 from dsprt_baselines.forward import DoesNotStopError
-from dsprt_env import Problem
 from dsprt_baselines.policies import HasMemoryError
+from dsprt_env import Problem
 from dsprt_env.unwrapping import Task
 
 EPISODES = 20_000

@@ -20,7 +20,9 @@ def series(index: int) -> dict[str, Any]:
     return {"color": PALETTE[index % len(PALETTE)], "linestyle": dashes}
 
 
-def panels(rows: int, columns: int, size: tuple[float, float] = (5.2, 3.6)) -> tuple[Figure, list[Axes]]:
+def panels(
+    rows: int, columns: int, size: tuple[float, float] = (5.2, 3.6)
+) -> tuple[Figure, list[Axes]]:
     """A figure that needs no window, and its axes in reading order."""
     figure = Figure((size[0] * columns, size[1] * rows), layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False).flat)

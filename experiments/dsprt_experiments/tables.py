@@ -29,7 +29,9 @@ class Table:
         from rich.console import Console
         from rich.text import Text
 
-        shown = table.Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
+        shown = table.Table(
+            box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0)
+        )
         for index, name in enumerate(self.header):
             side: Any = "left" if index < self.labels else "right"
             shown.add_column(Text(name), justify=side, overflow="fold", no_wrap=False)

@@ -25,7 +25,7 @@ _FLOOR = 3e-4  # of the shortfall, so that one lucky exact run cannot carry a tr
 
 def suggest(trial: optuna.Trial, space: dict[str, Any]) -> dict[str, Any]:
     """A list is a choice, `{low, high, log}` a range, and anything else is fixed."""
-    settings = {}
+    settings: dict[str, Any] = {}
     for name, values in space.items():
         if isinstance(values, list):
             settings[name] = trial.suggest_categorical(name, values)
@@ -36,13 +36,17 @@ def suggest(trial: optuna.Trial, space: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def objective(agent: str, space: dict[str, Any], tasks: list[str]) -> Callable[[optuna.Trial], float]:
+def objective(
+    agent: str, space: dict[str, Any], tasks: list[str]
+) -> Callable[[optuna.Trial], float]:
     """The mean of log(1 − score) over the tasks: halving any task's regret counts the same."""
 
     def shortfall(trial: optuna.Trial) -> float:
         settings, scores, seconds = suggest(trial, space), [], 0.0
         for task in tasks:
-            trained = train(task, agent, FIRST_TUNING_SEED + trial.number, curve_points=0, **settings)
+            trained = train(
+                task, agent, FIRST_TUNING_SEED + trial.number, curve_points=0, **settings
+            )
             seconds += trained.training.cpu_seconds if trained.training else 0.0
             try:
                 scores.append(assess(trained, task).result.score or 0.0)

@@ -58,7 +58,9 @@ def run_sweep(
         show(0)
         if not missing:
             return summarise()
-        results = on_cluster(missing, scheduler) if scheduler else on_this_machine(missing, workers, show)
+        results = (
+            on_cluster(missing, scheduler) if scheduler else on_this_machine(missing, workers, show)
+        )
         try:
             with closing(results):
                 for spec, result in results:

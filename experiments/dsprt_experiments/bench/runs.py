@@ -72,12 +72,14 @@ class StoredThresholds(Record):
         kept = slice(0, count, -(-count // _MOST_TIMES))
         table = np.array([full.lower, full.upper, full.reach, full.stops_low, full.stops_high])
         values: Any = table[:, kept].round(5)
-        columns = np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload]
+        columns = [[None if np.isnan(x) else x for x in row] for row in values.tolist()]
         return cls(time=full.time[kept].tolist(), shape=full.shape[kept].tolist(), columns=columns)
 
     def restored(self, problem: Problem) -> Thresholds:
         lower, upper, *chances = np.array(self.columns, np.float64)
-        return Thresholds(problem, np.array(self.time), lower, upper, np.array(self.shape), *chances)
+        return Thresholds(
+            problem, np.array(self.time), lower, upper, np.array(self.shape), *chances
+        )
 
 
 class Run(Record):

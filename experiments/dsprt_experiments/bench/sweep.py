@@ -91,14 +91,18 @@ class Sweep(Record):
             if name.lower() not in by_lower_case:
                 raise unknown("entry in tasks", name, tasks)
         names = [by_lower_case[name.lower()] for name in entry.tasks] if entry.tasks else tasks
-        modes = [as_mode(mode) for mode in entry.observations or self.observations or ()]
+        modes: list[str | None] = [
+            as_mode(mode) for mode in entry.observations or self.observations or ()
+        ]
         seeds = entry.seeds or self.seeds
         if len(names) * max(len(modes), 1) * len(seeds) > room:
             raise ValueError(f"a sweep may have at most {MAX_RUNS:,} runs")
         is_users = ":" in entry.agent
         label = _checked_name(entry.name or (entry.agent if is_users else entry.agent.lower()))
         if entry.track and not is_users:
-            raise ValueError("track is only for module:function; a recipe's settings decide its own")
+            raise ValueError(
+                "track is only for module:function; a recipe's settings decide its own"
+            )
         runs = []
         for mode in modes or [None]:
             method: dict[str, Any]
@@ -107,10 +111,18 @@ class Sweep(Record):
                 method = {"user": user, "track": entry.track or "model-free"}
                 method["observation"] = mode or "belief"
             else:
-                recipe = recipe_named(entry.agent, mode).overridden(self.overrides | entry.overrides)
-                method = {"recipe": recipe, "track": recipe.track, "observation": recipe.observation}
+                recipe = recipe_named(entry.agent, mode).overridden(
+                    self.overrides | entry.overrides
+                )
+                method = {
+                    "recipe": recipe,
+                    "track": recipe.track,
+                    "observation": recipe.observation,
+                }
             for task, seed in itertools.product(names, seeds):
-                runs.append(RunSpec(task=task, problem=tasks[task], agent=label, seed=seed, **method))
+                runs.append(
+                    RunSpec(task=task, problem=tasks[task], agent=label, seed=seed, **method)
+                )
         return runs
 
 

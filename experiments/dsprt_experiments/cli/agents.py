@@ -109,7 +109,9 @@ def compare(
 
     outputs = Outputs(out)
     outputs.check(*comparison.FIGURES)
-    problem, loaded, breakdowns = _assessed(policies, task, changes, observation, stochastic, episodes)
+    problem, loaded, breakdowns = _assessed(
+        policies, task, changes, observation, stochastic, episodes
+    )
     if as_json:
         print_json({name: each.summary() for name, each in breakdowns.items()})
     else:
@@ -142,7 +144,8 @@ def _assessed(
     problem = problem.replace(**changes)
     stems = [Path(source).stem for source in agents]
     policies = {
-        stem if stems.count(stem) == 1 else source: agent or other_policy(source, problem, observation)
+        stem if stems.count(stem) == 1 else source: agent
+        or other_policy(source, problem, observation)
         for stem, (source, agent) in zip(stems, agents.items(), strict=True)
     }
     # Beside other policies, --observation is about the SB3 files: our agents know their own.

@@ -16,7 +16,11 @@ def tasks(as_json: Json = False) -> None:
     if as_json:
         return print_json(
             {
-                name: {"id": env_id(name), "about": DESCRIPTIONS[name], "problem": task.model_dump()}
+                name: {
+                    "id": env_id(name),
+                    "about": DESCRIPTIONS[name],
+                    "problem": task.model_dump(),
+                }
                 for name, task in TASKS.items()
             }
         )
@@ -56,7 +60,9 @@ def solve(
         figures = {**best.summary(), "loss": oracle.loss, "loss_at_once": oracle.loss_at_once}
         about = {"theorem_holds": problem.theorem_holds, "problem": problem.model_dump()}
         return print_json({**figures, "thresholds": thresholds, **about})
-    print(f"{problem}\n\noptimal loss {oracle.loss:.12g} (choosing at once: {oracle.loss_at_once:g})")
+    print(
+        f"{problem}\n\noptimal loss {oracle.loss:.12g} (choosing at once: {oracle.loss_at_once:g})"
+    )
     if best.score is None:
         print("Choosing at once is optimal, so policies get a regret here but no score.")
     timing = f"timeouts {best.timeout_rate:.4f}, mean time {best.mean_time:.2f}"

@@ -15,7 +15,7 @@ Out = Annotated[Path, typer.Option(help="The folder to write to, or to carry on 
 Workers = Annotated[int | None, typer.Option(help="Processes. By default one for each core.")]
 
 DEMO_STEPS = 5_000_000
-QUICK_SWEEP = {
+QUICK_SWEEP: dict[str, Any] = {
     "tasks": ["easy", "classic", "bimodal"],
     "agents": [
         {"agent": "ppo", "overrides": {"steps": 2_000_000}},
@@ -55,7 +55,9 @@ def demo(
     result = _run(sweep.runs(), out, workers, None, as_json)
     _exit_on_failures(result, out)
     if not as_json:
-        performance_table(problem, {f"ppo, seed {r.spec.seed}": r.greedy for r in result.runs}).show()
+        performance_table(
+            problem, {f"ppo, seed {r.spec.seed}": r.greedy for r in result.runs}
+        ).show()
     results = Results(out)
     pictures = {
         "thresholds.png": figures.policy(results, name, next(iter(results.by_entrant))),
@@ -67,7 +69,9 @@ def demo(
 
 
 def bench(
-    sweep: Annotated[Path | None, typer.Argument(help="A TOML file; none for a quick sweep.")] = None,
+    sweep: Annotated[
+        Path | None, typer.Argument(help="A TOML file; none for a quick sweep.")
+    ] = None,
     out: Out = Path("runs/bench"),
     workers: Workers = None,
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
@@ -112,7 +116,11 @@ def _run(
     if as_json:
         named = {"task", "agent", "observation", "track", "seed"}
         runs = [
-            {**run.spec.model_dump(include=named), **dict(run.greedy), "cpu_seconds": run.cpu_seconds}
+            {
+                **run.spec.model_dump(include=named),
+                **dict(run.greedy),
+                "cpu_seconds": run.cpu_seconds,
+            }
             for run in result.runs
         ]
         print_json({"runs": runs, "failures": list(result.failures.values())})

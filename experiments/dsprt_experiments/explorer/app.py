@@ -36,7 +36,9 @@ def _(task: Any) -> Any:
 
 @app.cell
 def _(settings: Any, task: Any) -> None:
-    mo.sidebar([mo.vstack([mo.md("### dsprt"), task, *controls.shown(settings)], gap=0.6)], width="300px")
+    mo.sidebar(
+        [mo.vstack([mo.md("### dsprt"), task, *controls.shown(settings)], gap=0.6)], width="300px"
+    )
 
 
 @app.cell
@@ -45,7 +47,9 @@ def _(settings: Any) -> Any:
         problem = controls.problem_of(settings.value)
         views.check_live(problem)
     except ValueError as error:
-        mo.stop(True, mo.callout(mo.Html(f"These settings cannot work: {escape(str(error))}."), "warn"))
+        mo.stop(
+            True, mo.callout(mo.Html(f"These settings cannot work: {escape(str(error))}."), "warn")
+        )
     mo.Html(views.headline(problem))
     return (problem,)
 
@@ -62,7 +66,12 @@ def _(problem: Problem, redraw: Any, time: Any) -> None:
 
 @app.cell
 def _(cutoff: Any, lower: Any, upper: Any) -> None:
-    mo.vstack([mo.md("### Try a rule of your own"), mo.hstack([lower, upper, cutoff], widths="equal", gap=2)])
+    mo.vstack(
+        [
+            mo.md("### Try a rule of your own"),
+            mo.hstack([lower, upper, cutoff], widths="equal", gap=2),
+        ]
+    )
 
 
 @app.cell

@@ -6,8 +6,17 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-_WIDTH, _HEIGHT = 440, 270
 _LEFT, _RIGHT, _TOP, _BOTTOM = 50, 428, 8, 228
+_AREA = _LEFT, _TOP - 4, _RIGHT - _LEFT + 4, _BOTTOM - _TOP + 8  # marks are clipped to this
+_FIGURE = f"""<figure style="margin:0;background:#fff;color:#222"><b>{{title}}</b>
+<svg viewBox="0 0 440 270" font-size="13" fill="#222" role="img" aria-label="{{title}}">
+<svg x="{_AREA[0]}" y="{_AREA[1]}" width="{_AREA[2]}" height="{_AREA[3]}"
+ viewBox="{" ".join(map(str, _AREA))}">{{marks}}</svg>{{axes}}
+<path d="M{_LEFT},{_TOP}V{_BOTTOM}H{_RIGHT}" fill="none" stroke="#222"/>
+<text x="{(_LEFT + _RIGHT) / 2}" y="263" text-anchor="middle">{{x}}</text>
+<text transform="translate(11 {_BOTTOM / 2}) rotate(-90)" text-anchor="middle">{{y}}</text>
+</svg><div style="font-size:.85em;min-height:1.5em">{{keys}}</div></figure>"""
+_KEY = '<span style="white-space:nowrap"><b style="color:{}">■</b> {}</span>'
 
 
 class Chart:
@@ -19,7 +28,9 @@ class Chart:
         self._marks: list[str] = []
         self._keys: dict[str, str] = {}
 
-    def line(self, x: Any, y: Any, colour: str, label: str = "", width: float = 2, dash: str = "") -> None:
+    def line(
+        self, x: Any, y: Any, colour: str, label: str = "", width: float = 2, dash: str = ""
+    ) -> None:
         """NaN leaves a gap."""
         path, pen = [], "M"
         for across, up in self._pixels(x, y):
@@ -52,20 +63,14 @@ class Chart:
             ((_, y),) = self._pixels([0], [tick])
             axes.append(f'<path d="M{_LEFT},{y}H{_RIGHT}" stroke="#0001"/>')
             axes.append(f'<text x="{_LEFT - 5}" y="{y + 4}" text-anchor="end">{tick:g}</text>')
-        keys = "".join(
-            f'<span style="white-space:nowrap"><b style="color:{colour}">■</b> {escape(label)}</span> '
-            for label, colour in self._keys.items()
-        )
-        box = _LEFT, _TOP - 4, _RIGHT - _LEFT + 4, _BOTTOM - _TOP + 8
-        clip = 'x="{0}" y="{1}" width="{2}" height="{3}" viewBox="{0} {1} {2} {3}"'.format(*box)
-        return (
-            f'<figure style="margin:0;background:#fff;color:#222"><b>{escape(self._title)}</b>'
-            f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" font-size="13" fill="#222" role="img" '
-            f'aria-label="{escape(self._title)}"><svg {clip}>{"".join(self._marks)}</svg>'
-            f'{"".join(axes)}<path d="M{_LEFT},{_TOP}V{_BOTTOM}H{_RIGHT}" fill="none" stroke="#222"/>'
-            f'<text x="{(_LEFT + _RIGHT) / 2}" y="{_HEIGHT - 7}" text-anchor="middle">{self._x[0]}</text>'
-            f'<text transform="translate(11 {_BOTTOM / 2}) rotate(-90)" text-anchor="middle">'
-            f'{self._y[0]}</text></svg><div style="font-size:.85em;min-height:1.5em">{keys}</div></figure>'
+        keys = " ".join(_KEY.format(colour, escape(label)) for label, colour in self._keys.items())
+        return _FIGURE.format(
+            title=escape(self._title),
+            marks="".join(self._marks),
+            axes="".join(axes),
+            x=self._x[0],
+            y=self._y[0],
+            keys=keys,
         )
 
     def _add(self, mark: str, colour: str, label: str) -> None:

@@ -37,19 +37,23 @@ def problem_controls(start: Problem) -> Any:
     main = dict(parts[-1] if parts else deadline)
     return mo.ui.dictionary(
         {
-            "q0": slider("q0: chance of a one if the hypothesis is 0", start.q0, 0, 1, 0.01),
-            "q1": slider("q1: chance of a one if it is 1", start.q1, 0, 1, 0.01),
-            "prior": slider("Prior chance that it is 1", start.prior, 0, 1, 0.01),
+            "q0": slider("q0: chance of a one, hypothesis 0", start.q0, 0, 1, 0.01),
+            "q1": slider("q1: chance of a one, hypothesis 1", start.q1, 0, 1, 0.01),
+            "prior": slider("Prior chance of hypothesis 1", start.prior, 0, 1, 0.01),
             "time_cost": slider("c: cost of each wait", start.time_cost, steps=_TIME_COSTS),
-            "deadline_cost": slider("d: cost of meeting the deadline", start.deadline_cost, 0, 5, 0.1),
+            "deadline_cost": slider(
+                "d: cost of meeting the deadline", start.deadline_cost, 0, 5, 0.1
+            ),
             "kind": mo.ui.dropdown(list(KINDS), deadline.kind, label="Deadline"),
             "mean": slider("Mean", main.get("mean", 40), steps=_MEANS),
             "std": slider("Standard deviation", main.get("std", 5), steps=_STDS),
             "time": slider("Time", main.get("time", 40), steps=_MEANS),
             "low": slider("Earliest", 20, steps=_MEANS),
             "high": slider("Latest", 50, steps=_MEANS),
-            "pmf": mo.ui.text("0 0 0 0 0 0 0 0.2 0.3 0.5", label="P(D = 1), P(D = 2), …", full_width=True),
-            "weight": slider("Chance of the early deadline (both are gammas)", 0.15, 0, 1, 0.01),
+            "pmf": mo.ui.text(
+                "0 0 0 0 0 0 0 0.2 0.3 0.5", label="P(D = 1), P(D = 2), …", full_width=True
+            ),
+            "weight": slider("Weight of the early gamma", 0.15, 0, 1, 0.01),
             "early_mean": slider("Early mean", 12, steps=_MEANS),
             "early_std": slider("Early standard deviation", 2, steps=_STDS),
         }

@@ -15,14 +15,20 @@ def serve(port: int, open_browser: bool) -> None:
         import uvicorn
         from starlette.middleware.trustedhost import TrustedHostMiddleware
     except ImportError:
-        raise ValueError('the explorer needs marimo: pip install ".[explore]" in the clone') from None
+        raise ValueError(
+            'the explorer needs marimo: pip install ".[explore]" in the clone'
+        ) from None
 
     try:
         listener = socket.create_server((HOST, port))
     except OSError as error:
-        raise ValueError(f"cannot use port {port} ({error.strerror}): choose one with --port") from None
+        raise ValueError(
+            f"cannot use port {port} ({error.strerror}): choose one with --port"
+        ) from None
     _warm_up()
-    page = marimo.create_asgi_app(quiet=True).with_app(path="", root=str(Path(__file__).with_name("app.py")))
+    page = marimo.create_asgi_app(quiet=True).with_app(
+        path="", root=str(Path(__file__).with_name("app.py"))
+    )
     app = TrustedHostMiddleware(page.build(), [HOST, "localhost"])
     address = f"http://{HOST}:{port}"
     print(f"The explorer is at {address} (Ctrl-C stops it)", flush=True)

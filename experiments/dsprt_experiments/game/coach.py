@@ -37,14 +37,18 @@ def verdict(own: Trial, optimal: Trial) -> str:
         f"  It was coin {own.hypothesis}. You {_ending(own)}.",
         f"  The optimal observer {_ending(optimal)}.",
     ]
-    for (action, better), group in itertools.groupby(own.deviations, lambda d: (d.action, d.better)):
+    for (action, better), group in itertools.groupby(
+        own.deviations, lambda d: (d.action, d.better)
+    ):
         run = list(group)
         times = [each.time for each in run]
         when = f"At t = {times[0]} (belief {run[0].belief:.2f})"
         if len(run) > 1:
             when = f"{len(run)} times from t = {times[0]} to {times[-1]}"
         cost = sum(each.regret for each in run)
-        lines.append(f"  {when} you chose to {_verb(action)}, not {_verb(better)}: that cost {cost:.4f}.")
+        lines.append(
+            f"  {when} you chose to {_verb(action)}, not {_verb(better)}: that cost {cost:.4f}."
+        )
     won, skilled = own.outcome is Outcome.CORRECT, not own.deviations
     moral = {
         (True, True): "Perfect play.",
@@ -78,13 +82,18 @@ def _chart(problem: Problem, trials: list[Trial]) -> str:
             lower, upper = solve(problem).thresholds(time)
             cells[(lower < beliefs) & (beliefs < upper), column] = "."
     for trial in trials:
-        mark = {Outcome.CORRECT: "O", Outcome.WRONG: "X"}.get(trial.outcome or Outcome.TIMED_OUT, "!")
+        mark = {Outcome.CORRECT: "O", Outcome.WRONG: "X"}.get(
+            trial.outcome or Outcome.TIMED_OUT, "!"
+        )
         cells[round((1 - trial.belief) * (_ROWS - 1)), round(trial.time * _COLUMNS / span)] = mark
     labels = [f"{belief:4.2f}" if row % 5 == 0 else "" for row, belief in enumerate(beliefs)]
     return "\n".join(
         [
             "Where you stopped (O right, X wrong, ! too late). The optimum waits on the dots.",
-            *(f"{label:>6} |{''.join(row)}".rstrip() for label, row in zip(labels, cells, strict=True)),
+            *(
+                f"{label:>6} |{''.join(row)}".rstrip()
+                for label, row in zip(labels, cells, strict=True)
+            ),
             f"{'belief':>6} +{'-' * (_COLUMNS + 1)}",
             f"{'':8}0{'time':^{_COLUMNS - len(str(span))}}{span}",
         ]

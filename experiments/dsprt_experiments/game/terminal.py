@@ -35,7 +35,9 @@ def play_in_terminal(problem: Problem, trials: int, seed: int | None, out: Path 
             game.played.append((own, optimal))
             if out:
                 rows = game.rows()
-                write_atomically(out, csv_bytes(list(rows[0]), [list(row.values()) for row in rows]))
+                write_atomically(
+                    out, csv_bytes(list(rows[0]), [list(row.values()) for row in rows])
+                )
             print(f"\n{coach.verdict(own, optimal)}")
     print(f"\n{coach.summary(game)}" if game.played else "\nNo trial was finished.")
     if out and game.played:

@@ -44,7 +44,9 @@ class Trial:
 
     def act(self, action: Action) -> None:
         if regret := float(self._regrets()[action]):
-            self.deviations.append(Deviation(self.time, self.belief, action, self.best_action(), regret))
+            self.deviations.append(
+                Deviation(self.time, self.belief, action, self.best_action(), regret)
+            )
         _, reward, _, _, info = self.env.step(action)
         self.loss -= reward
         self.time, self.choice = info["time"], action - 1 if action else None
@@ -77,7 +79,9 @@ class Game:
                 "seed": self.seed,
                 "trial": number,
                 "hypothesis": own.hypothesis,
-                "samples": " ".join(map(str, own.samples)),  # spaced, or a spreadsheet sees a number
+                "samples": " ".join(
+                    map(str, own.samples)
+                ),  # spaced, or a spreadsheet sees a number
                 "belief": own.belief,
                 "regret": own.regret,
                 **_ending(own, ""),

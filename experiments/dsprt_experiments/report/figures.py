@@ -1,9 +1,12 @@
 """The report's figures."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from dsprt_env.arrays import Floats
 from dsprt_experiments import plots, style
 from dsprt_experiments.bench.runs import Run
 from dsprt_experiments.regret_cells import gathered
@@ -20,7 +23,7 @@ def aggregates(results: Results) -> Figure:
     figure, (means, profiles) = style.panels(1, 2, (5.6, max(3.4, 0.35 * len(results.scores) + 2)))
     rows = [(e.marked, s, style.series(results.colour(e))) for e, s in results.scores.items()]
     if "sprt-cutoff" in results.rule_scores:
-        look = {"color": style.OPTIMUM, "linestyle": "--"}
+        look: dict[str, Any] = {"color": style.OPTIMUM, "linestyle": "--"}
         rows.append(("sprt-cutoff", results.rule_scores["sprt-cutoff"], look))
     lines = []
     for row, (_, scores, look) in enumerate(rows):
@@ -48,7 +51,9 @@ def learning(results: Results, task: str) -> Figure | None:
     colours = [results.colour(entrant) for entrant in entrants]
     figure, axes = style.panels(1, 2, (5.6, 3.4))
     for ax, x in zip(axes, ("steps", "cpu_seconds"), strict=True):
-        plots.plot_learning_curves(ax, curves, best_rule(results.problems[task]), x, colours=colours)
+        plots.plot_learning_curves(
+            ax, curves, best_rule(results.problems[task]), x, colours=colours
+        )
     if box := axes[0].get_legend():
         box.remove()
     return figure
@@ -67,7 +72,7 @@ def policy(results: Results, task: str, entrant: Entrant) -> Figure:
     return figure
 
 
-def _mean_cells(runs: list[Run]) -> np.ndarray:
+def _mean_cells(runs: list[Run]) -> Floats:
     cells = np.concatenate([np.reshape(run.regret_cells, (-1, 4)) for run in runs])
     return gathered(cells / [1, 1, 1, len(runs)])
 

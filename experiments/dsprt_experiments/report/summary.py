@@ -45,7 +45,9 @@ def aggregate(results: Results) -> Table:
         runs = [run for task in results.scored_tasks for run in results.by_entrant[entrant][task]]
         seconds = number(median(run.cpu_seconds for run in runs), 1)
         mean = interquartile_mean(scores)
-        rows.append([entrant.label, entrant.track, *_with_interval(mean, 4), str(len(runs)), seconds])
+        rows.append(
+            [entrant.label, entrant.track, *_with_interval(mean, 4), str(len(runs)), seconds]
+        )
     for rule, scores in results.rule_scores.items():
         rows.append([rule, "classical", number(interquartile_mean(scores).value), "–", "–", "–"])
     header = "agent", "track", "IQM", "95% interval", "runs", "median CPU s"
