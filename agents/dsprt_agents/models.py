@@ -11,6 +11,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
+from dsprt_agents.distribution import BarrierCategorical
 from dsprt_agents.networks import Activation
 from dsprt_agents.recipe import Recipe
 from dsprt_agents.soap import Soap
@@ -48,6 +49,8 @@ def build_model(recipe: Recipe, env: TrainingEnv, seed: int) -> BaseAlgorithm:
     model: BaseAlgorithm = _ALGORITHMS[recipe.algorithm](
         policy, env, policy_kwargs=_policy_kwargs(recipe), seed=seed, device="cpu", **settings
     )
+    if recipe.barrier is not None:
+        model.policy.action_dist = BarrierCategorical(recipe.barrier)  # type: ignore[assignment]
     with torch.no_grad():
         _initialise(model.policy, recipe, env.problem.time_scale)
     return model

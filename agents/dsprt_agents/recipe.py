@@ -11,8 +11,8 @@ from pydantic import Field, JsonValue
 from dsprt_agents.agent import Track
 from dsprt_agents.networks import Activation
 from dsprt_env import Problem
-from dsprt_env.observations import Mode
-from dsprt_env.validation import Record, unknown
+from dsprt_env.observations import Mode, as_mode
+from dsprt_env.validation import Record, unknown, whole_number
 
 Algorithm = Literal["ppo", "a2c", "dqn", "recurrent-ppo", "q-learning"]
 
@@ -33,6 +33,15 @@ HYPERPARAMETERS: dict[Algorithm, tuple[str, ...]] = {
     ),
     "q-learning": ("cells_per_log_odds", "step_size_power", "explore_wait", "explore_stop"),
 }
+_SWITCHES = ("normalize_advantage", "use_rms_prop")
+_COUNTS = (
+    *("n_steps", "batch_size", "n_epochs", "buffer_size", "learning_starts", "train_freq"),
+    *("gradient_steps", "target_update_interval"),
+)
+_SHARES = (
+    *("gamma", "gae_lambda", "tau", "step_size_power", "explore_wait", "exploration_fraction"),
+    *("exploration_initial_eps", "exploration_final_eps"),
+)
 
 
 def _share(default: float) -> Any:
@@ -67,9 +76,12 @@ class Recipe(Record):
     optimizer: Literal["stock", "adam", "soap"] = "stock"
     momentum: float = Field(0.9, ge=0, lt=1)
     final_learning_rate: float = _share(1)  # as a share of the first, reached linearly
+    barrier: float | None = Field(None, ge=0)  # its weight in the entropy, gone by halfway
     final_ent_coef: float | None = Field(None, gt=0)  # reached geometrically
-    # Over the course of training the logits are multiplied by this, a little at each rollout.
+    # Over the course of training the logits are multiplied by this, a little after each rollout
+    # whose entropy per episode, in nats, is above `least_entropy`.
     sharpening: float = Field(1, ge=1, le=1e6, description="a number from 1 to 1e6")
+    least_entropy: float = Field(0, ge=0)
     averaged: float = _share(0)  # the last share of training, whose mean weights are the result
     hyperparameters: dict[str, JsonValue] = Field(default_factory=dict)
 
@@ -91,15 +103,26 @@ class Recipe(Record):
                 fields[name] = value
             elif name not in allowed:
                 raise unknown(f"{self.algorithm} setting", name, (*allowed, *own))
-            elif value is None or (isinstance(value, int | float) and 0 <= value < 1e12):
-                fields["hyperparameters"][name] = value
             else:
-                raise ValueError(f"{name} must be a number ≥ 0, got {value!r}")
+                fields["hyperparameters"][name] = _checked(name, value)
         return self.replace(**fields)
 
     def steps_for(self, problem: Problem) -> int:
         stretch = max(1, problem.time_scale / _BASE_TIME_SCALE)
         return round(self.steps * float(stretch**self.steps_growth))
+
+
+def _checked(name: str, value: Any) -> Any:
+    if name in _SWITCHES:
+        if not isinstance(value, bool):
+            raise ValueError(f"{name} must be true or false, got {value!r}")
+        return value
+    if name in _COUNTS:
+        return whole_number(name, value, 0 if name == "learning_starts" else 1, 10**8)
+    most = 1 if name in _SHARES else 10**6
+    if not isinstance(value, int | float) or not 0 <= value <= most:
+        raise ValueError(f"{name} must be a number from 0 to {most:,}, got {value!r}")
+    return value
 
 
 @cache
@@ -118,10 +141,12 @@ def recipe_named(name: str, observation: str | None = None) -> Recipe:
     table = dict(_tables()[name.lower()])
     by_mode = table.pop("on", {})
     if "like" in table:
-        base = recipe_named(table.pop("like"), observation)
+        parent = table.pop("like")
+        base, by_mode = recipe_named(parent), by_mode or _tables()[parent].get("on", {})
     else:
         base = Recipe(algorithm=table.pop("algorithm"), steps=table["steps"])
     recipe = base.overridden(table)
     if observation is None:
         return recipe
-    return recipe.overridden({**by_mode.get(observation, {}), "observation": observation})
+    mode = as_mode(observation)
+    return recipe.overridden({**by_mode.get(mode, {}), "observation": mode})

@@ -17,7 +17,7 @@ from stable_baselines3 import PPO
 from dsprt_agents import train
 from dsprt_baselines import evaluate
 
-GOAL, LIMIT, SEEDS = 0.98, 300.0, range(5)
+GOAL, LIMIT, SEEDS = 0.98, 300.0, range(100, 105)
 BUDGETS = 1_000_000, 2_000_000, 4_000_000
 
 

@@ -118,6 +118,6 @@ def test_soap_solves_a_badly_conditioned_regression():
 def test_pretrained_agents_load_by_name(task):
     assert f"ppo-{task}" in pretrained_names()
     agent = load(f"ppo-{task}")
-    assert agent.problem == TASKS[task] and agent.training.seed == 0
+    assert agent.problem == TASKS[task] and agent.training.seed == 100
     assert evaluate(agent, task).regret == pytest.approx(agent.training.curve[-1].regret, abs=1e-9)
     assert evaluate(agent, task).score > 0.97

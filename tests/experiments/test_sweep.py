@@ -76,3 +76,9 @@ def test_a_huge_sweep_is_refused(read):
 @pytest.mark.parametrize("name", ["results", "ablation", "own-agent"])
 def test_the_committed_sweeps_are_valid(name):
     assert read_sweep(ROOT / f"experiments/sweeps/{name}.toml")
+
+
+def test_every_setting_is_in_the_key(read):
+    task = '{name = "x", deadline = "gamma:mean=9,std=2"}'
+    tasks = task, task.replace("gamma", "normal"), task.replace("9", "8")
+    assert len({read(SMALLEST.replace('"easy"', each))[0].key for each in tasks}) == 3

@@ -33,7 +33,7 @@ class RunSpec(Record):
     def key(self) -> str:
         """A file name that changes with any setting."""
         readable = re.sub(r"[^a-z0-9]+", "-", f"{self.task[:30]} {self.agent[:30]}".lower())
-        settings = digest(self.model_dump(mode="json", exclude_defaults=True))
+        settings = digest(self.model_dump(mode="json"))
         return f"{readable}-{self.seed}-{settings[:16]}".lstrip("-")
 
     def __str__(self) -> str:
