@@ -10,7 +10,7 @@ import re
 import tomllib
 from abc import abstractmethod
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ from pydantic_core import from_json
 
 from dsprt_env.arrays import Floats
 from dsprt_env.gamma_tails import gamma_log_survival
-from dsprt_env.validation import Record, unknown
+from dsprt_env.validation import Record, lower_keys, unknown
 
 MAX_TIME = 1_000_000
 MAX_MIXTURE_DEPTH = 8
@@ -191,9 +191,13 @@ class Table(Deadline):
         _check_sum("pmf", self.pmf)
         return self
 
+    @cached_property
+    def _tail(self) -> bytes:  # bytes, as a cached array would break ==
+        """P(D > t), summed from the far end so that a thin tail keeps its digits."""
+        return np.append(np.cumsum(self.pmf[::-1])[::-1], 0.0).tobytes()
+
     def log_survival(self, time: Floats) -> Floats:
-        # Summed from the far end, so that a thin tail keeps its digits.
-        tail = np.append(np.cumsum(self.pmf[::-1])[::-1], 0.0)
+        tail = np.frombuffer(self._tail)
         return np.asarray(np.log(tail[np.minimum(time, len(self.pmf)).astype(int)] / tail[0]))
 
     def expected_steps(self) -> float:
@@ -224,7 +228,7 @@ def as_deadline(value: Any) -> Deadline:
         return value
     if isinstance(value, str):
         value = _parse(value.strip())
-    if not isinstance(value, Mapping) or "kind" not in value:
+    if not isinstance(value, Mapping) or "kind" not in (value := lower_keys(value)):
         raise ValueError(f"a deadline needs a kind, one of: {', '.join(KINDS)}")
     kind = str(value["kind"]).lower()
     if kind not in KINDS:
@@ -308,7 +312,8 @@ def _expected_steps(deadline: Deadline) -> float:
 
 
 def _components_of(node: Any) -> list[Any]:
-    parts = node.get("components") if isinstance(node, Mapping) else getattr(node, "components", ())
+    fields = lower_keys(node) if isinstance(node, Mapping) else getattr(node, "__dict__", {})
+    parts = fields.get("components")
     return list(parts) if isinstance(parts, list | tuple) else []
 
 

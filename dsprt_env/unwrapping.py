@@ -46,8 +46,7 @@ def setting_of(task: Task) -> Setting:
         return Setting(task_named(task))
     if isinstance(getattr(task, "__dict__", {}).get("config"), EnvConfig):
         return _of_config(task.config)
-    inner = vars(task).get("venv", vars(task).get("env")) if hasattr(task, "__dict__") else None
-    if inner is not None:
+    if (inner := inner_env(task)) is not None:
         limit = task._max_episode_steps if isinstance(task, gym.wrappers.TimeLimit) else None
         return _wrapped(setting_of(inner), [type(task).__name__] if _alters(task) else [], limit)
     if hasattr(task, "envs"):
@@ -57,6 +56,19 @@ def setting_of(task: Task) -> Setting:
     raise ValueError(
         f"task must be a Problem, a task's name or id, or a dsprt env, got {type(task).__name__}"
     )
+
+
+def inner_env(wrapper: Any) -> Any:
+    """What a wrapper of Gymnasium or SB3 wraps, or None."""
+    own = getattr(wrapper, "__dict__", {})  # getattr would be passed on to inner envs
+    return own.get("venv", own.get("env"))
+
+
+def altering_wrappers_of(env: Any) -> tuple[str, ...]:
+    """As far as can be told: workers that have been closed cannot be asked."""
+    if (inner := inner_env(env)) is not None:
+        return (type(env).__name__,) * _alters(env) + altering_wrappers_of(inner)
+    return () if getattr(env, "closed", False) else setting_of(env).altering_wrappers
 
 
 def _of_config(config: EnvConfig) -> Setting:

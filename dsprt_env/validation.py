@@ -17,6 +17,14 @@ def unknown(what: str, name: object, allowed: Iterable[str]) -> ValueError:
     return ValueError(f"unknown {what} {reprlib.repr(name)}{hint}; allowed: {', '.join(names)}")
 
 
+def lower_keys(fields: Mapping[Any, Any]) -> dict[str, Any]:
+    """Keywords as people type them, in any letter case."""
+    lowered = {str(name).lower(): value for name, value in fields.items()}
+    if len(lowered) < len(fields):
+        raise ValueError(f"a keyword is given twice, in different case: {reprlib.repr([*fields])}")
+    return lowered
+
+
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
     """`value` as an int, if it is a whole number from `low` to `high`."""
     if not hasattr(type(value), "__index__") or not low <= operator.index(value) <= high:
@@ -38,14 +46,16 @@ class Record(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_fields(cls, fields: Any) -> Any:
-        for name in fields if isinstance(fields, Mapping) else ():
+        if not isinstance(fields, Mapping):
+            return fields
+        for name in (fields := lower_keys(fields)):
             if name not in cls.model_fields:
                 raise unknown("keyword", name, cls.model_fields)
         return fields
 
     def replace(self, **changes: Any) -> Self:
         """A checked copy with some fields changed."""
-        return type(self)(**{**dict(self), **changes})
+        return type(self)(**{**dict(self), **lower_keys(changes)})
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """Like pydantic's, which would skip the checks."""

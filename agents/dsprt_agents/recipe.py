@@ -4,18 +4,19 @@ import tomllib
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
 from dsprt_agents.agent import Track
 from dsprt_agents.networks import Activation
 from dsprt_env import Problem
 from dsprt_env.observations import Mode, as_mode
-from dsprt_env.validation import Record, unknown, whole_number
+from dsprt_env.validation import Record, lower_keys, unknown, whole_number
 
 Algorithm = Literal["ppo", "a2c", "dqn", "recurrent-ppo", "q-learning"]
 
+MAX_ROLLOUT = 2**24
 _BASE_TIME_SCALE = 100
 _SHARED = ("learning_rate", "gamma", "max_grad_norm")
 _ACTOR_CRITIC = (*_SHARED, "n_steps", "gae_lambda", "ent_coef", "vf_coef", "normalize_advantage")
@@ -85,6 +86,13 @@ class Recipe(Record):
     averaged: float = _share(0)  # the last share of training, whose mean weights are the result
     hyperparameters: dict[str, JsonValue] = Field(default_factory=dict)
 
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        rollout = self.hyperparameters.get("n_steps", 1)
+        if isinstance(rollout, int) and rollout * self.n_envs > MAX_ROLLOUT:
+            raise ValueError(f"n_steps times n_envs must be at most {MAX_ROLLOUT:,}")
+        return self
+
     @property
     def track(self) -> Track:
         return "assisted" if self.expected_rewards or self.exploring_starts else "model-free"
@@ -96,7 +104,7 @@ class Recipe(Record):
         if self.algorithm == "q-learning":
             own = ["observation", "steps", "steps_growth"]
         fields: dict[str, Any] = {"hyperparameters": dict(self.hyperparameters)}
-        if "steps" in changes:
+        if "steps" in (changes := lower_keys(changes)):
             fields["steps_growth"] = 0
         for name, value in changes.items():
             if name in own:

@@ -82,7 +82,7 @@ class Actor:
             return self._probabilities(observations)
         offered = {
             "state": self.state,
-            "episode_start": starts,
+            "episode_start": np.ones(observations.shape[:1], bool) if starts is None else starts,
             "deterministic": self.deterministic,
         }
         keywords = {name: offered[name] for name in self._keywords}

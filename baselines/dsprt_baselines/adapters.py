@@ -9,7 +9,7 @@ import numpy as np
 from dsprt_baselines.actors import Actor, observer_for
 from dsprt_baselines.policies import BeliefPolicy, HasMemoryError, NotExactError, Policy
 from dsprt_env.arrays import Array, Floats, Ints
-from dsprt_env.unwrapping import Setting, setting_of
+from dsprt_env.unwrapping import Setting, altering_wrappers_of
 
 _USE_SIMULATE = "use simulate, which estimates its regret"
 
@@ -57,11 +57,11 @@ def refuse_unseen_wrappers(policy: Any, setting: Setting) -> None:
     training_env = policy.get_env() if hasattr(policy, "get_env") else None
     if training_env is None or setting.altering_wrappers:
         return
-    names = ", ".join(setting_of(training_env).altering_wrappers)
+    names = ", ".join(altering_wrappers_of(training_env))
     if names:
         raise NotExactError(
             f"the model was trained behind {names}, which may change observations or actions; "
-            "use simulate with the wrapped env"
+            "use simulate with the wrapped env, or pass model.policy if they change neither"
         )
 
 

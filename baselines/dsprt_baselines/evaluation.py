@@ -75,7 +75,7 @@ class Evaluation(Performance):
         loss = float(wrong.sum() + waits + problem.deadline_cost * timeouts)
         oracle = solve(problem)
         regret = loss - oracle.loss
-        if abs(regret) < 2e-13:  # inside the solver's own tolerance
+        if -1e-10 < regret < 2e-13:  # rounding, and the solver's own tolerance
             regret = 0.0
         endings = np.append(correct, 0), np.append(wrong, 0), np.append(0, timing_out)
         return cls(loss, regret, oracle.score(regret), *endings)

@@ -16,6 +16,7 @@ from dsprt_env.batch import Batch
 from dsprt_env.config import EnvConfig
 from dsprt_env.dynamics import RUNNING, TRUNCATED
 from dsprt_env.observations import Observer
+from dsprt_env.unwrapping import inner_env
 
 _STATE_STRIDE = 2**31
 
@@ -154,7 +155,7 @@ def frozen_statistics(env: Any) -> Iterator[None]:
             if vars(env).get(flag) is True:
                 setattr(env, flag, False)
                 changed.append((env, flag))
-        env = vars(env).get("venv", vars(env).get("env"))
+        env = inner_env(env)
     try:
         yield
     finally:

@@ -165,6 +165,7 @@ def test_an_lstm_runs_the_same_in_numpy():
     model = RecurrentPPO("MlpLstmPolicy", envs, seed=0, policy_kwargs={"lstm_hidden_size": 8})
     for weights in model.policy.parameters():
         weights.data.normal_(0, 0.7)
+    model.policy.action_net.bias.data[0] += 8
     agent = Agent(network_from(model.policy.state_dict(), "tanh"), TASKS["easy"], "sample")
     ours, theirs = simulate(agent, envs, 2000), simulate(model, envs, 2000)
     assert ours.regret == pytest.approx(theirs.regret) and ours.mean_time == theirs.mean_time > 1

@@ -5,6 +5,7 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
+from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env as sb3_make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
@@ -116,7 +117,9 @@ def test_subprocess_envs_under_spawn():
     for _ in range(50):
         assert np.array_equal(workers.step(np.zeros(2, int))[0], local.step(np.zeros(2, int))[0])
     assert evaluate(RULE, workers).loss == evaluate(RULE, "skewed").loss
+    model = PPO("MlpPolicy", workers, n_steps=32)
     workers.close()
+    assert evaluate(model, local).loss == evaluate(model.policy, local).loss
 
 
 def test_episode_regret_has_the_policys_regret_as_its_mean():

@@ -60,7 +60,7 @@ def test_the_product_of_everything(read):
         ('"easy"', '"eazy"', "tasks: unknown task 'eazy'"),
         ('"easy"', '{name = "x", q0 = 2}', "tasks: q0 must be"),
         ('"easy"', "{q0 = 0.2}", "tasks: name must be"),
-        ("]\nagents", "\nagents", "line 2"),
+        ("]\nagents", "\nagents", "line 2.*agents = "),
     ],
 )
 def test_mistakes_are_named(read, old, new, words):

@@ -1,6 +1,7 @@
 """The sweep file, checked in full and expanded into runs before anything trains."""
 
 import itertools
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,7 +14,7 @@ from dsprt_agents.training import MAX_SEED
 from dsprt_env import SUITE, Problem
 from dsprt_env.observations import as_mode
 from dsprt_env.tasks import task_name, task_named
-from dsprt_env.validation import Record, unknown
+from dsprt_env.validation import Record, lower_keys, unknown
 from dsprt_experiments.bench.runs import RunSpec
 from dsprt_experiments.bench.user_agents import UserAgent, find_user_agent
 
@@ -73,7 +74,7 @@ class Sweep(Record):
                 if isinstance(value, str):
                     name = task_name(problem := task_named(value))
                 else:
-                    fields = dict(value)
+                    fields = lower_keys(value)
                     name = _checked_name(fields.pop("name", None))
                     problem = task_named(str(fields.pop("base", "classic"))).replace(**fields)
                 if name in tasks:
@@ -112,7 +113,7 @@ class Sweep(Record):
                 method["observation"] = mode or "belief"
             else:
                 recipe = recipe_named(entry.agent, mode).overridden(
-                    self.overrides | entry.overrides
+                    lower_keys(self.overrides) | lower_keys(entry.overrides)
                 )
                 method = {
                     "recipe": recipe,
@@ -130,7 +131,12 @@ def read_sweep(path: Path) -> list[RunSpec]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ValueError(f"{path} is larger than {MAX_FILE_BYTES // 2**20} MiB")
     try:
-        return Sweep(**tomllib.loads(path.read_text("utf-8-sig"))).runs(path.parent)
+        text = path.read_text("utf-8-sig").replace("\xa0", " ")  # as pasted from a web page
+        return Sweep(**tomllib.loads(text)).runs(path.parent)
+    except tomllib.TOMLDecodeError as error:
+        where = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(where[1]) - 1 if where else -1]
+        raise ValueError(f"{path}: not valid TOML: {error}: {line[:80]!r}") from None
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text: save it with the encoding UTF-8") from None
     except RecursionError:

@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 Out = Annotated[Path, typer.Option(help="The folder to write to, or to carry on in.")]
 Workers = Annotated[int | None, typer.Option(help="Processes. By default one for each core.")]
 
-DEMO_STEPS = 5_000_000
+DEMO_STEPS = 7_000_000
 QUICK_SWEEP: dict[str, Any] = {
     "tasks": ["easy", "classic", "bimodal"],
     "agents": [
         {"agent": "ppo", "overrides": {"steps": 2_000_000}},
         {"agent": "dqn", "overrides": {"steps": 2_000_000}},
         {"agent": "q-learning", "overrides": {"steps": 20_000_000}},
-        {"agent": "ppo-assisted", "overrides": {"steps": 500_000}},
+        {"agent": "ppo-assisted", "overrides": {"steps": 1_000_000}},
     ],
     "seeds": [0, 1, 2],
 }
