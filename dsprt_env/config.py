@@ -12,7 +12,7 @@ from dsprt_env.tasks import task_named
 from dsprt_env.validation import whole_number
 
 DEFAULT_STEP_LIMIT = 10_000
-MAX_EPISODE_STEPS = 2**31 - 2
+MAX_EPISODE_STEPS = 500_000_000
 
 
 class EnvConfig:

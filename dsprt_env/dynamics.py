@@ -56,7 +56,7 @@ def transition(
     """The outcome of a step, and the sample that arrives: −1 for a zero, +1 for a one, or 0."""
     rate = q1 if hypothesis else q0
     timed_out = draw < hazard
-    sample = 1 if draw < hazard + (1.0 - hazard) * rate else -1
+    sample = 2 * int(draw < hazard + (1.0 - hazard) * rate) - 1  # a branch would be mispredicted
     chosen = CORRECT if action - 1 == hypothesis else WRONG
     waited = TIMED_OUT if timed_out else RUNNING
     return (chosen if action else waited), (0 if (action != 0) | timed_out else sample)

@@ -11,7 +11,9 @@ from dsprt_agents.networks import Activation, Architecture, Network
 
 def network_from(weights: Mapping[str, Any], activation: Activation) -> Network:
     """The acting half of a PPO, A2C, DQN or RecurrentPPO state dict."""
-    tensors = {name: value.detach().cpu().numpy().astype(np.float64) for name, value in weights.items()}
+    tensors = {
+        name: value.detach().cpu().numpy().astype(np.float64) for name, value in weights.items()
+    }
     learns_values = "action_net.weight" not in tensors
     trunk = r"q_net\.q_net" if learns_values else r"mlp_extractor\.policy_net"
     layers = [

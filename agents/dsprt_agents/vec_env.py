@@ -9,14 +9,12 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from dsprt_env import Outcome
+from dsprt_agents.info_templates import InfoTemplates
 from dsprt_env.arrays import Array, Bools, Floats, Observations
 from dsprt_env.batch import Batch, Report
 from dsprt_env.config import EnvConfig
 from dsprt_env.observations import observation_space
 from dsprt_env.unwrapping import Task, setting_of
-
-_OUTCOMES = (None, *Outcome)
 
 
 def make_vec_env(
@@ -37,6 +35,7 @@ class DeadlineVecEnv(VecEnv):
         self._batch = Batch(config, n_envs, "n_envs")
         self._next_seed = seed
         self._actions: Any = None
+        self._templates = InfoTemplates(config.problem)
         self._opened = time.time()
         seen = observation_space(config.observer.mode)
         super().__init__(self._batch.size, seen, gym.spaces.Discrete(3))
@@ -70,28 +69,12 @@ class DeadlineVecEnv(VecEnv):
         return self._batch.step(actions)
 
     def _infos(self, last: Report) -> list[dict[str, Any]]:
-        columns = last.time.tolist(), last.ones.tolist(), last.sample.tolist()
-        infos: list[dict[str, Any]] = [
-            {"time": step, "ones": ones, "sample": sample, "TimeLimit.truncated": False}
-            for step, ones, sample in zip(*columns, strict=True)
-        ]
+        infos = self._templates.copies_for(last)
         ended = np.flatnonzero(last.ended)
-        outcomes, steps = last.outcome[ended], last.time[ended]
-        returns = -self.problem.time_cost * steps - (outcomes == Outcome.WRONG.value)
-        returns -= self.problem.deadline_cost * (outcomes == Outcome.TIMED_OUT.value)
-        lengths = steps + (outcomes <= Outcome.WRONG.value)
         elapsed = round(time.time() - self._opened, 6)
-        endings = ended, outcomes, last.hypothesis[ended], returns, lengths
-        rows = zip(last.observations[ended], *(each.tolist() for each in endings), strict=True)
-        for seen, index, outcome, hypothesis, total, length in rows:
+        for index, seen in zip(ended.tolist(), last.observations[ended], strict=True):
             info = infos[index]
-            info["outcome"] = outcome = _OUTCOMES[outcome]
-            info["hypothesis"], info["terminal_observation"] = hypothesis, seen
-            info["episode"] = {"r": total, "l": length, "t": elapsed}
-            if outcome is Outcome.TRUNCATED:
-                info["TimeLimit.truncated"] = True
-            else:
-                del info["sample"]
+            info["terminal_observation"], info["episode"] = seen, {**info["episode"], "t": elapsed}
         return infos
 
     def close(self) -> None:

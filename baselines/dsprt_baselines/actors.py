@@ -45,11 +45,12 @@ class Actor:
         """Whether the policy answers row by row for a batch, or wants single observations."""
         if self._one_at_a_time is None:
             probe = np.repeat(example[None], 5, axis=0)  # no observation or answer is 5 long
+            self._forget()
             try:
                 self._one_at_a_time = np.shape(self._raw(probe, None))[:1] != (5,)
             except (ValueError, TypeError, IndexError, RuntimeError):
                 self._one_at_a_time = True
-            self.state = None
+            self._forget()
         return not self._one_at_a_time
 
     def plays_many(self, example: Array) -> bool:
@@ -63,9 +64,7 @@ class Actor:
         """Actions or probabilities, as the policy gives them."""
         batched = self.takes_batches(observations[0])
         if starts is not None and starts.all():
-            self.state = None
-            if hasattr(self.policy, "reset"):
-                self.policy.reset()
+            self._forget()
         if batched:
             return self._raw(observations, starts)
         return np.array([np.squeeze(self._raw(row, starts)) for row in observations])
@@ -76,6 +75,11 @@ class Actor:
         if self.deterministic and np.shape(answer) == (count, 3):
             return as_probabilities(chances.argmax(axis=1), count)
         return chances
+
+    def _forget(self) -> None:
+        self.state = None
+        if hasattr(self.policy, "reset"):
+            self.policy.reset()
 
     def _raw(self, observations: Array, starts: Bools | None) -> Array:
         if not self.deterministic and self.gives_probabilities:

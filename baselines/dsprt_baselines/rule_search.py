@@ -11,6 +11,7 @@ every way of going on, so narrowing a rule to them never makes it worse.
 """
 
 import heapq
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -71,15 +72,18 @@ class RuleSearch:
 
     def constant(self) -> tuple[float, float]:
         """The best lower and upper thresholds."""
-        end = len(self._hazards)
-        return self._thresholds(self._best((0, self._below, 0, self._above, end, end)))
+        return self._thresholds(self._uncut)
 
     def with_cutoff(self) -> tuple[float, float, int | None]:
         """The best thresholds and cut-off time. The time is None if no cut-off helps."""
         end = len(self._hazards)
-        uncut = self._best((0, self._below, 0, self._above, end, end))
-        best = self._best((0, self._below, 0, self._above, 0, end), uncut)
+        best = self._best((0, self._below, 0, self._above, 0, end), self._uncut)
         return *self._thresholds(best), best[4] if best[4] < end else None
+
+    @cached_property
+    def _uncut(self) -> Box:
+        end = len(self._hazards)
+        return self._best((0, self._below, 0, self._above, end, end))
 
     def _thresholds(self, rule: Box) -> tuple[float, float]:
         """Midway between the last level that waits and the first that stops."""

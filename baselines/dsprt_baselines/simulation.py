@@ -177,7 +177,7 @@ def _estimate(
     oracle, episodes = solve(setting.problem), len(regrets)
     regret, losing = float(regrets.mean()), int(np.count_nonzero(regrets > 1e-12))
     steps = int(end_times.max()) + 1
-    endings = np.bincount(3 * end_times + outcomes - 1, minlength=3 * steps).reshape(steps, 3)
+    endings = np.bincount(3 * end_times + (outcomes - 1), minlength=3 * steps).reshape(steps, 3)
     correct, wrong, timed_out = endings.T / episodes
     few = losing < FEW_LOSING_EPISODES
     return Estimate(

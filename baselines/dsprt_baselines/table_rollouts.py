@@ -7,24 +7,29 @@ from dsprt_baselines.visits import Visits
 from dsprt_env import Problem
 from dsprt_env.arrays import Array, Floats, Ints
 from dsprt_env.config import stream_keys
-from dsprt_env.dynamics import EPISODE_STRIDE, RUNNING, transition, uniform
+from dsprt_env.dynamics import EPISODE_STRIDE, transition, uniform
 from dsprt_env.jit import compiled
+
+_BLOCK = 512
 
 
 def play_table(
     problem: Problem, visits: Visits, episodes: int, seed: int
 ) -> tuple[Floats, Floats, Array, Array]:
     """How often each action was taken in each state, and each episode's regret, end and outcome."""
-    # Rows are laid out without gaps, with a last entry that stands for every state not visited.
+    # Each row also has every successor of the row before it. States that the exact pass left
+    # out as negligible keep chances of 0, so they stop, and no episode can leave the table.
     steps = int(visits.time[-1]) + 1
     bounds = np.searchsorted(visits.time, np.arange(steps + 1))
-    first, last = visits.ones[bounds[:-1]], visits.ones[bounds[1:] - 1]
-    offsets = np.append(0, np.cumsum(last - first + 1))
-    cells = offsets[visits.time] + visits.ones - first[visits.time]
-    chances, regrets = np.zeros((2, offsets[-1] + 1, 3))
+    lowest, highest = visits.ones[bounds[:-1]], visits.ones[bounds[1:] - 1]
+    first = np.minimum(np.append(lowest, lowest[-1]), np.append(0, lowest))
+    last = np.maximum(np.append(highest, 0), np.append(0, highest + 1))
+    ends = np.cumsum(last - first + 1)
+    rows = ends - last - 1  # the cell that ones = 0 would have
+    cells = rows[visits.time] + visits.ones
+    chances, regrets = np.zeros((2, ends[-1], 3))
     chances[cells] = visits.probabilities.cumsum(axis=1)
     regrets[cells] = solve(problem).step_regrets(visits.time, visits.ones)
-    rows = np.vstack([np.c_[first, last, offsets[:-1]], [0, -1, 0]])
     hazards = problem.deadline.hazards(0, steps + 1)
     evidence = problem.q0, problem.q1, problem.prior
     counts, *each_episode = _play(
@@ -46,25 +51,40 @@ def _play(
     q0, q1, prior = evidence
     counts, totals = np.zeros(chances.shape), np.empty(episodes)
     end_times, outcomes = np.empty(episodes, np.int32), np.empty(episodes, np.int8)
-    world, mind = keys[0], keys[1]
-    for episode in range(episodes):
-        world, mind = world + EPISODE_STRIDE, mind + EPISODE_STRIDE
-        hypothesis = int(uniform(world, 0) < prior)
-        time = ones = 0
-        total, outcome = 0.0, RUNNING
-        while outcome == RUNNING:
-            now = np.uint64(time)  # unsigned indices skip the check for negative ones
-            inside = (rows[now, 0] <= ones) & (ones <= rows[now, 1])
-            cell = np.uint64(rows[now, 2] + ones - rows[now, 0] if inside else len(chances) - 1)
-            action = 0
-            if chances[cell, 0] < 1:
-                draw = uniform(mind, time)
-                action = int(draw >= chances[cell, 0]) + int(draw >= chances[cell, 1])
-            counts[cell, action] += 1
-            total += regrets[cell, action]
-            draw = uniform(world, time + 1)
-            outcome, sample = transition(action, hypothesis, draw, hazards[now], q0, q1)
-            time += action == 0
-            ones += sample == 1
-        totals[episode], end_times[episode], outcomes[episode] = total, time, outcome
+    # A block of episodes goes in step, so that the hashing of their samples vectorises.
+    # Each episode that ends gives its place to the last one that is running.
+    episode, world = np.empty(_BLOCK, np.uint64), np.empty(_BLOCK, np.uint64)
+    hypothesis, ones = np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.int64)
+    if_waiting, total = np.empty(_BLOCK, np.int64), np.empty(_BLOCK)
+    for start in range(0, episodes, _BLOCK):
+        running, time = min(_BLOCK, episodes - start), 0
+        for i in range(running):
+            episode[i], world[i] = start + i, keys[0] + np.uint64(start + i + 1) * EPISODE_STRIDE
+            hypothesis[i], ones[i], total[i] = uniform(world[i], 0) < prior, 0, 0.0
+        while running:
+            row, hazard = rows[time], hazards[time]
+            for i in range(running):
+                draw = uniform(world[i], time + 1)
+                _, if_waiting[i] = transition(np.int64(0), hypothesis[i], draw, hazard, q0, q1)
+            for index in range(running - 1, -1, -1):
+                at = np.uint64(index)  # unsigned indices skip the check for negative ones
+                cell = np.uint64(row + ones[at])
+                if chances[cell, 0] >= 1 and if_waiting[at]:  # the sample is 0 on a timeout
+                    action, ended = 0, False
+                else:
+                    draw = uniform(world[at] - keys[0] + keys[1], time)
+                    action = int(draw >= chances[cell, 0]) + int(draw >= chances[cell, 1])
+                    ended = action != 0 or if_waiting[at] == 0
+                counts[cell, np.uint64(action)] += 1
+                total[at] += regrets[cell, np.uint64(action)]
+                ones[at] += if_waiting[at] == 1
+                if ended:
+                    draw, done = uniform(world[at], time + 1), episode[at]
+                    outcomes[done], _ = transition(action, hypothesis[at], draw, hazard, q0, q1)
+                    totals[done], end_times[done] = total[at], time + (action == 0)
+                    running -= 1
+                    episode[at], world[at] = episode[running], world[running]
+                    hypothesis[at], ones[at] = hypothesis[running], ones[running]
+                    total[at] = total[running]
+            time += 1
     return counts, totals, end_times, outcomes

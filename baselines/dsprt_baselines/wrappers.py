@@ -34,8 +34,8 @@ class RegretInfo(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArg
         return seen, reward, terminated, truncated, info
 
 
-class VectorRegretInfo(VectorWrapper[Any, Any, Any]):
-    def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
+class VectorRegretInfo(VectorWrapper):
+    def __init__(self, env: "VectorEnv[Any, Any, Any]") -> None:
         super().__init__(env)
         self._meter = RegretMeter(as_problem(env), env.num_envs)
         self._skips_a_step = env.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP

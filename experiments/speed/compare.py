@@ -128,6 +128,7 @@ def thresholds() -> None:
 def trials() -> None:
     job = partial(peers.numpy_trials, CLASSIC, *solve(CLASSIC).thresholds(range(40)), 10**6)
     assert abs(job() - solve(CLASSIC).loss) < 2e-3
+    simulate(solve(CLASSIC).policy, CLASSIC)  # compiles
     ours, theirs = best_seconds(partial(simulate, solve(CLASSIC).policy, CLASSIC, 10**6), job)
     versus("`simulate`, 10⁶ trials of the oracle", ours, "batched NumPy", theirs, 3)
 

@@ -1,5 +1,6 @@
 """What a careful user would write without this package. The benchmark checks their answers."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -123,7 +124,8 @@ def quantecon_solver(problem: Problem, horizon: int) -> Callable[[], float]:
 
     table = transition_table(problem, horizon)
     states, actions = np.indices(table.rewards.shape).reshape(2, -1)
-    model = DiscreteDP(table.rewards.ravel(), table.transitions, 1, states, actions)
+    with warnings.catch_warnings(action="ignore"):  # that a discount of 1 needs a finite horizon
+        model = DiscreteDP(table.rewards.ravel(), table.transitions, 1, states, actions)
 
     def solve() -> float:
         values = np.zeros(len(table.rewards))
