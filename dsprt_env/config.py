@@ -30,6 +30,8 @@ class EnvConfig:
         **fields: Any,
     ) -> None:
         base = task_named(problem) if isinstance(problem, str) else problem or Problem()
+        if not isinstance(base, Problem):
+            raise ValueError(f"problem must be a Problem or a task's name, got {problem!r}")
         self.problem = chosen = base.replace(**fields) if fields else base
         self.observer = Observer(chosen, as_mode(observation))
         self.step_limit: int | None = None

@@ -88,8 +88,7 @@ class DeadlineEnv(gym.Env[Observations, Any]):
         elif self._keyed_by is None or self._keyed_by is not self._np_random:
             self._keyed_by = self.np_random  # never seeded, or given a generator directly
             self._key = self.np_random.integers(2**64, size=1, dtype=np.uint64)
-        if self._running or not self._state[kernel.OUTCOME]:
-            self._state[kernel.OUTCOME] = TRUNCATED
+        self._state[kernel.OUTCOME] = TRUNCATED  # a step from an ended episode starts the next
         seen = np.empty(2, _FLOAT32)
         kernel.step_one(self._settings, self._key, self._state, 0, 0.0, seen)
         self._time, self._running = 0, True

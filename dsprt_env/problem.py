@@ -36,8 +36,8 @@ class Problem(Record):
 
     @model_validator(mode="after")
     def _informative(self) -> Self:
-        if self.q0 == self.q1:
-            raise ValueError(f"q0 and q1 must differ, or samples say nothing; both are {self.q0}")
+        if abs(self.q0 - self.q1) < 1e-12:
+            raise ValueError(f"q0 and q1 must differ by 1e-12 or more, got {self.q0} and {self.q1}")
         return self
 
     @property

@@ -11,12 +11,11 @@ from dsprt_env.tasks import TASKS, env_id
 def register_ids() -> None:
     _register("custom", {})
     for name, problem in TASKS.items():
-        fields = problem.model_dump(mode="json")
         if problem.deadline.may_never_come:
             # Gymnasium's limit in place of the env's own, so that max_episode_steps can raise it.
-            _register(name, {**fields, "step_limit": None}, DEFAULT_STEP_LIMIT)
+            _register(name, {"problem": name, "step_limit": None}, DEFAULT_STEP_LIMIT)
         else:
-            _register(name, fields)
+            _register(name, {"problem": name})
 
 
 def _register(name: str, kwargs: dict[str, Any], max_episode_steps: int | None = None) -> None:

@@ -5,7 +5,10 @@ from typing import Any
 
 from dsprt_agents.agent import CurvePoint
 from dsprt_baselines import evaluate, simulate, solve
+from dsprt_baselines.evaluation import Performance
 from dsprt_baselines.forward import DoesNotStopError
+from dsprt_baselines.horizon import MAX_HORIZON
+from dsprt_baselines.policies import HasMemoryError
 from dsprt_env.unwrapping import Task
 
 _RECURRENT_EPISODES = 2000
@@ -25,18 +28,21 @@ class Curve:
     ) -> CurvePoint:
         """Measure the greedy policy: exactly, or by simulation for a recurrent agent."""
         seconds = self.cpu_seconds
-        result: Any
         try:
-            if getattr(policy, "recurrent", False):
-                result = simulate(policy, task, episodes=_RECURRENT_EPISODES, seed=0)
-            else:
-                # An untrained net may wait for ever, and following it there would take seconds.
-                oracle = solve(task)
-                limit = max(oracle.horizon, int(10 * oracle.problem.time_scale))
-                result = evaluate(policy, task, observation=observation, max_steps=limit)
+            result = _measure(policy, task, observation)
             regret, score = result.regret, result.score
         except DoesNotStopError:
             regret = score = None
         self.points.append(CurvePoint(steps=steps, cpu_seconds=seconds, regret=regret, score=score))
         self._zero = time.process_time() - seconds
         return self.points[-1]
+
+
+def _measure(policy: Any, task: Task, observation: str | None) -> Performance:
+    # An untrained net may wait for ever, and following it there would take seconds.
+    oracle = solve(task)
+    limit = min(max(oracle.horizon, int(10 * oracle.problem.time_scale)), MAX_HORIZON)
+    try:
+        return evaluate(policy, task, observation=observation, max_steps=limit)
+    except HasMemoryError:
+        return simulate(policy, task, _RECURRENT_EPISODES, observation=observation, max_steps=limit)

@@ -23,7 +23,7 @@ def as_policy(
         raise NotExactError(f"{names} may change observations or actions; {_USE_SIMULATE}")
     if isinstance(policy, BeliefPolicy):
         on_states = policy.on_states(setting.problem)
-        if type(policy) is not BeliefPolicy:  # the oracle and the classical rules
+        if policy.has_no_memory:
             return on_states
         return replace(on_states, answer=_asked_twice(on_states.probabilities))
 

@@ -15,6 +15,7 @@ from dsprt_env.problem import DECISIVE_SAMPLE, belief_of
 from dsprt_env.unwrapping import Setting
 
 _RARE = 1e-7  # times that fewer episodes reach are left out
+_MOST_TIMES = 1000  # each optimal threshold costs a few sweeps of all the steps after it
 _PROBES = 129
 _BISECTIONS = 32
 
@@ -61,16 +62,18 @@ class Thresholds:
         """The mean distance in belief from the optimal thresholds, or None if there are none.
 
         Each threshold at each time is weighted by the chance that this policy stops there plus the
-        chance that the optimal one does. Those that are NaN are left out.
+        chance that the optimal one does. Those that are NaN are left out. Of more than 1,000
+        times, an even sample is used.
         """
         oracle = solve(self.problem)
         optimal, _ = follow(oracle.policy.on_states(self.problem), Setting(self.problem))
         weights = np.add(optimal.stops_by_time(len(self.time)), [self.stops_low, self.stops_high])
         own = np.array([self.lower, self.upper])
         weights[np.isnan(own)] = 0
-        used = weights.any(axis=0)
-        if not used.any():
+        used = np.flatnonzero(weights.any(axis=0))
+        if not len(used):
             return None
+        used = used[:: -(-len(used) // _MOST_TIMES)]
         errors = np.abs(own[:, used] - oracle.thresholds(self.time[used]))
         return float(np.average(np.nan_to_num(errors), weights=weights[:, used]))
 

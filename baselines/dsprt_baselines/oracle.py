@@ -20,7 +20,7 @@ from dsprt_env import Geometric, NoDeadline, Problem
 from dsprt_env.arrays import Array, Floats, Ints
 from dsprt_env.unwrapping import Task, as_problem
 
-_LATEST_TIME = 10**9
+_LATEST_TIME = 10**7  # beyond it, hazards from differences of logs lose too many digits
 
 
 def solve(task: Task) -> "Oracle":
@@ -114,8 +114,9 @@ class Oracle:
     def _checked(self, time: Any) -> Ints:
         times = np.asarray(time)
         numeric = times.dtype.kind in "iuf"
-        if not numeric or not np.all((times >= 0) & (times <= _LATEST_TIME) & (times % 1 == 0)):
-            raise ValueError(f"time must be a whole number from 0 to {_LATEST_TIME:,}")
+        latest = 10**15 if self._timeless else _LATEST_TIME
+        if not numeric or not np.all((times >= 0) & (times <= latest) & (times % 1 == 0)):
+            raise ValueError(f"time must be a whole number from 0 to {latest:,}")
         last = int(times.max(initial=0))
         if not self.problem.deadline.can_outlast(last):
             raise ValueError(f"time must be one that the deadline can outlast, got {last}")
@@ -123,6 +124,8 @@ class Oracle:
 
 
 class _OptimalPolicy(BeliefPolicy):
+    has_no_memory = True
+
     def __init__(self, oracle: Oracle) -> None:
         super().__init__(self._by_thresholds, "optimal", oracle.problem)
         self._oracle = oracle

@@ -47,6 +47,8 @@ class BeliefPolicy:
     `predict` for that problem's `belief` observations.
     """
 
+    has_no_memory = False  # where this is known, evaluation need not ask twice to find out
+
     def __init__(
         self,
         rule: Callable[[Ints, Floats], Any],
@@ -82,12 +84,16 @@ class BeliefPolicy:
         deterministic: bool = True,
     ) -> tuple[Ints, None]:
         """SB3's interface. A rule that gives probabilities is always sampled."""
+        actions = draw_actions(self.probabilities(observation), self._random)
+        return actions.reshape(np.shape(observation)[:-1]), None
+
+    def probabilities(self, observation: Any) -> Floats:
+        """A row of three for each `belief` observation."""
         if self.problem is None:
-            raise ValueError("predict needs the clock's unit: make the BeliefPolicy with problem=")
+            raise ValueError("observations have a clock: make the BeliefPolicy with problem=")
         seen = np.asarray(observation, np.float64).reshape(-1, 2)
         time = np.rint(seen[:, 0] * self.problem.time_scale).astype(np.int64)
-        chances = as_probabilities(self.rule(time, belief_of(seen[:, 1])), len(time))
-        return draw_actions(chances, self._random).reshape(np.shape(observation)[:-1]), None
+        return as_probabilities(self.rule(time, belief_of(seen[:, 1])), len(time))
 
 
 def wait_or_choose(wait: Bools, belief: Floats) -> Ints:

@@ -18,6 +18,8 @@ from dsprt_env.validation import unknown, whole_number
 class ThresholdRule(BeliefPolicy):
     """Wait while lower < belief < upper and time < cutoff, then choose the likelier hypothesis."""
 
+    has_no_memory = True
+
     def __init__(
         self,
         lower: float = -np.inf,
@@ -45,6 +47,8 @@ class ThresholdRule(BeliefPolicy):
 
 class LookAhead(BeliefPolicy):
     """Wait if one more sample, followed by a choice, beats choosing now."""
+
+    has_no_memory = True
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(self._act, "look-ahead", problem)

@@ -8,7 +8,7 @@ that makes the plain loss noisy.
 import math
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -21,7 +21,7 @@ from dsprt_baselines.diagnosis import Breakdown, split_regret
 from dsprt_baselines.evaluation import Performance
 from dsprt_baselines.learned_thresholds import Thresholds, estimate_thresholds
 from dsprt_baselines.oracle import solve
-from dsprt_baselines.policies import BeliefPolicy
+from dsprt_baselines.policies import BeliefPolicy, HasMemoryError
 from dsprt_baselines.rollouts import OwnEnvs, UsersEnvs, frozen_statistics, roll_out
 from dsprt_baselines.table_rollouts import play_table
 from dsprt_baselines.visits import Visits, follow
@@ -108,13 +108,20 @@ def simulate(
     problem = setting.problem
     episodes = whole_number("episodes", episodes, 2, MAX_EPISODES)
     seed = whole_number("seed", seed, 0, 2**63 - 1)
-    if isinstance(policy, BeliefPolicy) or _is_plain_agent(policy, setting):
-        exact, _ = follow(
-            as_policy(policy, setting, observation, deterministic), setting, max_steps
-        )
+    name, exact = name_of(policy), None
+    if not setting.altering_wrappers and _fits_a_table(policy):
+        with suppress(HasMemoryError):
+            on_states = as_policy(policy, setting, observation, deterministic)
+            exact, _ = follow(on_states, setting, max_steps)
+    if exact:
         counts, regrets, end_times, outcomes = play_table(problem, exact, episodes, seed)
         time, ones = exact.time, exact.ones
     else:
+        if isinstance(policy, BeliefPolicy):  # it reads belief observations, as a function would
+            if policy.problem and policy.problem.evidence != problem.evidence:
+                raise ValueError("a BeliefPolicy with memory or wrappers must share the evidence")
+            policy = BeliefPolicy(policy.rule, name, problem).probabilities
+            observation, deterministic = "belief", False
         actor = Actor(policy, deterministic)
         envs = _envs_for(actor, task, setting, observation, episodes, max_steps)
         with frozen_statistics(task), _seeded(policy, seed):
@@ -126,13 +133,12 @@ def simulate(
     seen = counts.sum(axis=1)
     time, ones, counts, seen = time[seen > 0], ones[seen > 0], counts[seen > 0], seen[seen > 0]
     visits = Visits(time, ones, problem.belief(time, ones), seen / episodes, counts / seen[:, None])
-    return _estimate(name_of(policy), setting, visits, regrets, end_times, outcomes)
+    return _estimate(name, setting, visits, regrets, end_times, outcomes)
 
 
-def _is_plain_agent(policy: Any, setting: Setting) -> bool:
+def _fits_a_table(policy: Any) -> bool:
     observer = getattr(policy, "observer", None)
-    memoryless = observer is not None and observer.mode != "sample" and not policy.recurrent
-    return memoryless and not setting.altering_wrappers
+    return isinstance(policy, BeliefPolicy) or (observer is not None and observer.mode != "sample")
 
 
 def _envs_for(

@@ -154,3 +154,9 @@ def test_the_vector_wrapper_equals_the_single_one(kind, autoreset):
         if autoreset is AutoresetMode.DISABLED and done.any():
             for envs in (ours, singles):
                 envs.reset(options={"reset_mask": done})
+
+
+def test_a_belief_policy_that_draws_its_own_actions():
+    random = np.random.default_rng(0)
+    drawing = BeliefPolicy(lambda t, p: (random.random((len(t), 1)) > SOFT(t, p).cumsum(1)).sum(1))
+    assert_agrees(simulate(drawing, "easy", 5000), evaluate(SOFT, "easy"))

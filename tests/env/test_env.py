@@ -143,3 +143,8 @@ def test_misuse_is_named():
         gym.make("dsprt/Easy-v0", observation="beliefs")
     with pytest.raises(ValueError, match="unknown keyword 'cost'"):
         gym.make("dsprt/Custom-v0", cost=1)
+
+
+def test_keywords_override_any_id():
+    assert gym.make("dsprt/Classic-v0", problem=TASKS["easy"]).unwrapped.problem == TASKS["easy"]
+    assert gym.make_vec("dsprt/Easy-v0", q0=0.1).problem == TASKS["easy"].replace(q0=0.1)

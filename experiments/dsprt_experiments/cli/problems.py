@@ -50,23 +50,18 @@ def solve(
 
     problem = task_named(task).replace(**changes)
     oracle = baselines.solve(problem)
-    best = baselines.evaluate(oracle.policy, problem)
     if not at:
-        last = int((best.response_times.cumsum() < 0.999).sum())
-        spread = sorted({round(last * step / 10) for step in range(11)})
+        last = min(problem.time_scale, oracle.horizon)
+        spread = sorted({round(last * share) for share in (0, 0.25, 0.5, 0.75, 0.9, 1)})
         at = [time for time in spread if problem.deadline.can_outlast(time)]
     thresholds = {time: oracle.thresholds(time) for time in at}
     if as_json:
-        figures = {**best.summary(), "loss": oracle.loss, "loss_at_once": oracle.loss_at_once}
+        losses = {"loss": oracle.loss, "loss_at_once": oracle.loss_at_once}
         about = {"theorem_holds": problem.theorem_holds, "problem": problem.model_dump()}
-        return print_json({**figures, "thresholds": thresholds, **about})
-    print(
-        f"{problem}\n\noptimal loss {oracle.loss:.12g} (choosing at once: {oracle.loss_at_once:g})"
-    )
-    if best.score is None:
+        return print_json({**losses, "thresholds": thresholds, **about})
+    print(f"{problem}\n\noptimal loss {oracle.loss:.12g} (at once: {oracle.loss_at_once:g})")
+    if oracle.score(0) is None:
         print("Choosing at once is optimal, so policies get a regret here but no score.")
-    timing = f"timeouts {best.timeout_rate:.4f}, mean time {best.mean_time:.2f}"
-    print(f"accuracy {number(best.accuracy)}, {timing}")
     if not problem.theorem_holds:
         print(f"The waiting region may widen, as {' and '.join(problem.unmet_conditions)}.")
     rows = [[str(time), *(number(each, 6) for each in pair)] for time, pair in thresholds.items()]
