@@ -150,6 +150,6 @@ def _responses(problem: Problem) -> tuple[Chart, Chart]:
 
 
 def _grid(charts: Iterable[Chart]) -> str:
-    columns = "repeat(auto-fill,minmax(max(290px,31%),1fr))"
+    columns = "repeat(auto-fill,minmax(max(250px,31%),1fr))"
     inside = "".join(chart.html() for chart in charts)
     return f'<div style="display:grid;gap:.6em 1em;grid-template-columns:{columns}">{inside}</div>'
