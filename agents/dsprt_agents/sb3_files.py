@@ -22,8 +22,10 @@ from dsprt_agents.agent import Agent
 from dsprt_agents.archive import check_size, opened_zip
 from dsprt_agents.export import network_from
 from dsprt_agents.networks import Activation
+from dsprt_env import Problem
 from dsprt_env.dynamics import MAX_LOG_ODDS
 from dsprt_env.observations import Mode, Observer, as_mode, observation_space
+from dsprt_env.tasks import task_name
 from dsprt_env.unwrapping import Task, as_problem
 
 _STOCK_POLICIES: dict[str, Activation] = {
@@ -47,6 +49,7 @@ class _CannotRebuildError(Exception):
 def load_sb3(path: str | os.PathLike[str], task: Task, observation: str) -> Agent:
     """A PPO, A2C or DQN model with an MLP, trained on these observations of `task`."""
     file, problem, mode = Path(path), as_problem(task), as_mode(observation)
+    data: Any = {}
     try:
         with opened_zip(file, "a usable SB3 model") as archive:
             if not {"data", "policy.pth"} <= set(archive.namelist()):
@@ -60,11 +63,29 @@ def load_sb3(path: str | os.PathLike[str], task: Task, observation: str) -> Agen
         cause = error if isinstance(error, _CannotRebuildError) else "its description is incomplete"
         raise ValueError(
             f"{file} cannot be rebuilt without unpickling it: {cause}. If you trust the file, "
-            "run this in Python, with your algorithm and task:\n"
-            "  from stable_baselines3 import PPO; from dsprt_baselines import evaluate, simulate\n"
-            f"  print(evaluate(PPO.load({str(file)!r}), 'classic', observation={mode!r}))"
+            f"run this in Python:\n{_two_lines(file, data, problem, mode, str(cause))}"
         ) from None
     return Agent(network, problem, mode, file.stem)
+
+
+def _two_lines(file: Path, data: Any, problem: Problem, mode: Mode, cause: str) -> str:
+    library, algorithm, measure = "stable_baselines3", "A2C", "evaluate"
+    described = str(data)
+    if "sb3_contrib.common.recurrent" in described:
+        library, algorithm, measure = "sb3_contrib", "RecurrentPPO", "simulate"
+    elif "'clip_range'" in described:
+        algorithm = "PPO"
+    elif "'exploration_rate'" in described:
+        algorithm = "DQN"
+    name = task_name(problem)
+    task = f"dsprt_env.Problem.from_json({problem.to_json()!r})" if name == "custom" else repr(name)
+    arguments = f"{task}, observation={mode!r}"
+    if "VecNormalize" in cause:
+        measure, arguments = "simulate", "the_wrapped_env_that_it_was_trained_on"
+    return (
+        f"  import dsprt_baselines, dsprt_env; from {library} import {algorithm}\n"
+        f"  print(dsprt_baselines.{measure}({algorithm}.load({str(file)!r}), {arguments}))"
+    )
 
 
 def _activation(data: dict[str, Any]) -> Activation:
@@ -112,7 +133,7 @@ def _check_last_observations(data: dict[str, Any], observer: Observer) -> None:
     if (time < 0).any() or not np.allclose(seen[unclipped], expected[unclipped], 1e-5, 1e-6):
         raise _CannotRebuildError(
             "the last observations it saw are not this task's, so it was trained on another task "
-            "or behind a wrapper such as VecNormalize (which needs simulate)"
+            "or behind a wrapper such as VecNormalize"
         )
 
 

@@ -26,7 +26,7 @@ class Actor:
         self._keywords = _keywords_of(self._call) if hasattr(policy, "predict") else set()
         self._net = _sb3_net(policy)
         # Our agents and SB3's nets say what they are. Other policies have to be tested.
-        self.is_known = self._net is not None or hasattr(policy, "observer")
+        self.is_known = self._net is not None or own_observer(policy) is not None
         self._one_at_a_time: bool | None = False if self.is_known else None
 
     @property
@@ -110,9 +110,15 @@ class Actor:
         return np.asarray((1 - epsilon) * as_probabilities(greedy, len(greedy)) + epsilon / 3)
 
 
+def own_observer(policy: Any) -> Observer | None:
+    """The mode, clock and belief model that one of our agents was trained with."""
+    observer = getattr(policy, "observer", None)
+    return observer if isinstance(observer, Observer) else None
+
+
 def observer_for(policy: Any, setting: Setting, observation: str | None) -> Observer:
     """What the policy sees. Every source that has a say must agree."""
-    own: Observer | None = getattr(policy, "observer", None)
+    own = own_observer(policy)
     claims: dict[str, Mode | None] = {
         "the agent was trained on": own.mode if own else None,
         "the env gives": setting.mode,

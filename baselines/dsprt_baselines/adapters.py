@@ -53,16 +53,27 @@ def name_of(policy: Any) -> str:
 
 
 def refuse_unseen_wrappers(policy: Any, setting: Setting) -> None:
-    """A model that still holds its training env shows whether it needs wrappers."""
-    training_env = policy.get_env() if hasattr(policy, "get_env") else None
-    if training_env is None or setting.altering_wrappers:
+    """An SB3 model shows whether it needs wrappers: by its env, or by what it last saw."""
+    if setting.altering_wrappers or not hasattr(policy, "get_env"):
         return
-    names = ", ".join(altering_wrappers_of(training_env))
+    if (training_env := policy.get_env()) is not None:
+        names = ", ".join(altering_wrappers_of(training_env))
+    else:
+        names = "VecNormalize" * _saw_normalised(policy, setting.problem.time_scale)
     if names:
         raise NotExactError(
             f"the model was trained behind {names}, which may change observations or actions; "
             "use simulate with the wrapped env, or pass model.policy if they change neither"
         )
+
+
+def _saw_normalised(model: Any, time_scale: float) -> bool:
+    """A loaded model keeps its last observations, and the raw ones. Raw clocks are whole steps."""
+    kept = [getattr(model, name, None) for name in ("_last_original_obs", "_last_obs")]
+    if any(each is None for each in kept):
+        return False
+    raw, seen = (np.ravel(each)[::2] * time_scale for each in kept)
+    return np.allclose(raw, raw.round(), 1e-6) and not np.allclose(seen, seen.round(), 1e-6)
 
 
 def _asked_twice(

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from dsprt_baselines.actors import Actor, observer_for
+from dsprt_baselines.actors import Actor, observer_for, own_observer
 from dsprt_baselines.adapters import as_policy, name_of, refuse_unseen_wrappers
 from dsprt_baselines.diagnosis import Breakdown, split_regret
 from dsprt_baselines.evaluation import Performance
@@ -137,7 +137,7 @@ def simulate(
 
 
 def _fits_a_table(policy: Any) -> bool:
-    observer = getattr(policy, "observer", None)
+    observer = own_observer(policy)
     return isinstance(policy, BeliefPolicy) or (observer is not None and observer.mode != "sample")
 
 
@@ -167,7 +167,7 @@ def _envs_for(
 @contextmanager
 def _seeded(policy: Any, seed: int) -> Iterator[None]:
     """Seed the draws of a stochastic recurrent policy, and leave torch's generator as it was."""
-    if hasattr(policy, "observer"):
+    if own_observer(policy):
         policy.seed(seed)
     if (torch := sys.modules.get("torch")) is None:
         yield

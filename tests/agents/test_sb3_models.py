@@ -182,3 +182,20 @@ def test_the_callback_records_exact_regret_and_changes_nothing():
     assert [point.steps for point in callback.curve] == [256, 512, 768, 1024]
     assert callback.curve[-1].regret == evaluate(models[0], models[0].get_env()).regret
     assert all(map(torch.equal, *(model.policy.parameters() for model in models)))
+
+
+@pytest.mark.parametrize("algorithm", [PPO, A2C, DQN])
+def test_the_lines_in_a_refusal_do_the_job(algorithm, tmp_path, capsys):
+    model = lively(algorithm, activation_fn=torch.nn.LeakyReLU)
+    model.save(tmp_path / "model.zip")
+    with pytest.raises(ValueError) as refusal:
+        load_sb3(tmp_path / "model.zip", "easy", "belief")
+    exec("\n".join(line.strip() for line in str(refusal.value).splitlines()[1:]), {})
+    assert capsys.readouterr().out.strip() == repr(evaluate(model, model.get_env()))
+
+
+@pytest.mark.parametrize("algorithm", [PPO, DQN])
+def test_a_loaded_model_gives_away_vec_normalize(algorithm, tmp_path):
+    lively(algorithm, VecNormalize(make_vec_env("easy", 8))).save(tmp_path / "model.zip")
+    with pytest.raises(NotExactError, match="trained behind VecNormalize"):
+        evaluate(algorithm.load(tmp_path / "model.zip"), gym.make("dsprt/Easy-v0"))
