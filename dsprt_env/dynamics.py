@@ -51,7 +51,7 @@ def uniform(key: Any, time: int) -> float:
 
 @inlined
 def transition(
-    action: int, hypothesis: int, draw: float, hazard: float, q0: float, q1: float
+    action: Any, hypothesis: int, draw: float, hazard: float, q0: float, q1: float
 ) -> tuple[int, int]:
     """The outcome of a step, and the sample that arrives: −1 for a zero, +1 for a one, or 0."""
     rate = q1 if hypothesis else q0

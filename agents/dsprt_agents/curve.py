@@ -28,6 +28,7 @@ class Curve:
     ) -> CurvePoint:
         """Measure the greedy policy: exactly, or by simulation for a recurrent agent."""
         seconds = self.cpu_seconds
+        regret: float | None
         try:
             result = _measure(policy, task, observation)
             regret, score = result.regret, result.score

@@ -32,7 +32,7 @@ class BarrierCategorical(CategoricalDistribution):
     def sample(self) -> torch.Tensor:
         wait, choose_0 = self._logs[:2].exp()
         draws = torch.rand(len(wait))
-        return (draws >= wait).long() + (draws >= wait + choose_0)
+        return torch.ge(draws, wait).long() + torch.ge(draws, wait + choose_0)
 
     def mode(self) -> torch.Tensor:
         return self._logs.argmax(dim=0)

@@ -69,7 +69,7 @@ def refuse_unseen_wrappers(policy: Any, setting: Setting) -> None:
 
 def _saw_normalised(model: Any, time_scale: float) -> bool:
     """A loaded model keeps its last observations, and the raw ones. Raw clocks are whole steps."""
-    kept = [getattr(model, name, None) for name in ("_last_original_obs", "_last_obs")]
+    kept: list[Any] = [getattr(model, name, None) for name in ("_last_original_obs", "_last_obs")]
     if any(each is None for each in kept):
         return False
     raw, seen = (np.ravel(each)[::2] * time_scale for each in kept)
