@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from dsprt_env import Outcome, Problem
+from dsprt_env.arrays import Array, Ints
 from dsprt_env.batch import Report
+from dsprt_env.jit import compiled
 
 _SLOTS = 100_003  # a prime far from any power of two, so that neighbouring states do not collide
 _COUNT_BITS, _ENDING_BITS = 29, 5
@@ -22,16 +24,15 @@ class InfoTemplates:
 
     def copies_for(self, last: Report) -> list[dict[str, Any]]:
         """Each env's info. An `episode` entry is shared: replace it rather than edit it."""
-        ending = last.outcome * 4 + last.hypothesis * 2 + last.sample
-        codes = (last.time.astype(np.int64) << _COUNT_BITS | last.ones) << _ENDING_BITS | ending
-        slots = codes % _SLOTS
-        found = self._infos[slots]
-        for index in np.flatnonzero(self._codes[slots] != codes).tolist():
+        states = last.time, last.ones, last.outcome, last.hypothesis, last.sample
+        codes, slots, missing = _look_up(*states, self._codes)
+        found: list[dict[str, Any]] = self._infos.take(slots).tolist()
+        for index in missing.tolist():
             code, slot = codes.item(index), slots.item(index)
             if self._codes.item(slot) != code:
                 self._codes[slot], self._infos[slot] = code, self._info(code)
             found[index] = self._infos[slot]
-        return list(map(dict.copy, found.tolist()))
+        return list(map(dict.copy, found))
 
     def _info(self, code: int) -> dict[str, Any]:
         time, ones = divmod(code >> _ENDING_BITS, 2**_COUNT_BITS)
@@ -43,6 +44,24 @@ class InfoTemplates:
         if outcome:
             loss = self._problem.time_cost * time + (outcome == Outcome.WRONG)
             loss += self._problem.deadline_cost * (outcome == Outcome.TIMED_OUT)
-            info["episode"] = {"r": -loss, "l": time + (outcome <= Outcome.WRONG)}
+            info["episode"] = {"r": -loss, "l": time + (outcome <= Outcome.WRONG), "t": 0.0}
+            info["terminal_observation"] = None
             info["outcome"], info["hypothesis"] = Outcome(outcome), hypothesis
         return info
+
+
+@compiled
+def _look_up(
+    time: Array, ones: Array, outcome: Array, hypothesis: Array, sample: Array, cached: Ints
+) -> tuple[Ints, Ints, Ints]:
+    """Each env's state as one number, its slot in the cache, and the envs that are not there."""
+    codes, slots = np.empty(len(time), np.int64), np.empty(len(time), np.int64)
+    missing = np.empty(len(time), np.int64)
+    misses = 0
+    for i in range(len(time)):
+        ending = outcome[i] * 4 + hypothesis[i] * 2 + sample[i]
+        codes[i] = (np.int64(time[i]) << _COUNT_BITS | ones[i]) << _ENDING_BITS | ending
+        slots[i] = codes[i] % _SLOTS
+        missing[misses] = i
+        misses += cached[slots[i]] != codes[i]
+    return codes, slots, missing[:misses]

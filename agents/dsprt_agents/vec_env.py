@@ -72,9 +72,11 @@ class DeadlineVecEnv(VecEnv):
         infos = self._templates.copies_for(last)
         ended = np.flatnonzero(last.ended)
         elapsed = round(time.time() - self._opened, 6)
-        for index, seen in zip(ended.tolist(), last.observations[ended], strict=True):
+        for index, seen in zip(ended.tolist(), last.observations.take(ended, 0), strict=True):
             info = infos[index]
-            info["terminal_observation"], info["episode"] = seen, {**info["episode"], "t": elapsed}
+            info["terminal_observation"] = seen
+            info["episode"] = episode = info["episode"].copy()
+            episode["t"] = elapsed
         return infos
 
     def close(self) -> None:
