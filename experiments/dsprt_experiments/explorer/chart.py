@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 50, 428, 8, 228
+_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 428, 8, 228
 _AREA = _LEFT, _TOP - 4, _RIGHT - _LEFT + 4, _BOTTOM - _TOP + 8  # marks are clipped to this
 _FIGURE = f"""<figure style="margin:0;background:#fff;color:#222"><b>{{title}}</b>
-<svg viewBox="0 0 440 270" font-size="13" fill="#222" role="img" aria-label="{{title}}">
+<svg viewBox="0 0 440 270" font-size="15" fill="#222" role="img" aria-label="{{title}}">
 <svg x="{_AREA[0]}" y="{_AREA[1]}" width="{_AREA[2]}" height="{_AREA[3]}"
  viewBox="{" ".join(map(str, _AREA))}">{{marks}}</svg>{{axes}}
 <path d="M{_LEFT},{_TOP}V{_BOTTOM}H{_RIGHT}" fill="none" stroke="#222"/>
 <text x="{(_LEFT + _RIGHT) / 2}" y="263" text-anchor="middle">{{x}}</text>
-<text transform="translate(11 {_BOTTOM / 2}) rotate(-90)" text-anchor="middle">{{y}}</text>
+<text transform="translate(12 {_BOTTOM / 2}) rotate(-90)" text-anchor="middle">{{y}}</text>
 </svg><div style="font-size:.85em;min-height:1.5em">{{keys}}</div></figure>"""
 _KEY = '<span style="white-space:nowrap"><b style="color:{}">■</b> {}</span>'
 

@@ -41,7 +41,7 @@ def headline(problem: Problem) -> str:
         theorem += " Here it is best to choose at once."
     return (
         "<p style='margin:0 0 .4em'>Is the hypothesis 0 or 1? Each wait brings a sample, a wrong "
-        "answer costs 1, and a hidden deadline may come first. This is the best way to play.</p>"
+        "answer costs 1, and a hidden deadline may come first.</p>"
         f'<p style="font-size:1.15em;margin:0">Optimal loss <b id="loss">{oracle.loss:.6f}</b> · '
         f"accuracy <b>{number(best.accuracy, 3)}</b> · timeouts <b>{best.timeout_rate:.2%}</b> · "
         f"mean time <b>{best.mean_time:.1f}</b></p><p style='margin:0'>{theorem}</p>"

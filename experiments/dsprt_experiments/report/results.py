@@ -52,7 +52,8 @@ class Results:
         return {entrant: tasks[task] for entrant, tasks in self.by_entrant.items() if task in tasks}
 
     def colour(self, entrant: Entrant) -> int:
-        return list(self.by_entrant).index(entrant)
+        """Those that are compared overall come first, before the colours run out."""
+        return sorted(self.by_entrant, key=lambda each: each not in self.scores).index(entrant)
 
     @cached_property
     def scored_tasks(self) -> list[str]:
