@@ -103,7 +103,8 @@ def test_every_kind_of_deadline_has_a_view(kind):
 
 
 @pytest.mark.parametrize("name", ["lesson", "tour"])
-def test_notebooks_run(name, tmp_path):
+def test_notebooks_run(name, tmp_path, monkeypatch):
+    monkeypatch.delenv("MPLBACKEND")  # so that the kernel draws inline, as it does for a user
     notebook = nbformat.read(ROOT / f"experiments/notebooks/{name}.ipynb", 4)
     nbclient.NotebookClient(
         notebook, timeout=300, resources={"metadata": {"path": tmp_path}}
