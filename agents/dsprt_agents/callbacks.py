@@ -78,8 +78,6 @@ class RecipeCallback(BaseCallback):
             model.ent_coef = first * (last / first) ** done
         if self._recipe.barrier and hasattr(model.policy, "action_dist"):
             model.policy.action_dist.barrier = self._recipe.barrier * max(1 - 2 * done, 0)
-        if self._recipe.sharpening > 1 and done and hasattr(model.policy, "action_net"):
-            self._sharpen(model)
         if done > 1 - self._recipe.averaged:
             self._add_to_mean()
         self._report(done)
@@ -87,13 +85,6 @@ class RecipeCallback(BaseCallback):
     def _on_training_end(self) -> None:
         self._add_to_mean()
         vector_to_parameters(self._mean, self.model.policy.parameters())
-
-    def _sharpen(self, model: Any) -> None:
-        """Gradients alone are too slow to make a policy that waits at one step and not the next."""
-        rollout = model.rollout_buffer
-        if -rollout.log_probs.sum() > self._recipe.least_entropy * rollout.episode_starts.sum():
-            for weights in model.policy.action_net.parameters():
-                weights.data *= self._recipe.sharpening ** (rollout.log_probs.size / self._steps)
 
     def _add_to_mean(self) -> None:
         self._count += 1

@@ -79,10 +79,6 @@ class Recipe(Record):
     final_learning_rate: float = _share(1)  # as a share of the first, reached linearly
     barrier: float | None = Field(None, ge=0)  # its weight in the entropy, gone by halfway
     final_ent_coef: float | None = Field(None, gt=0)  # reached geometrically
-    # Over the course of training the logits are multiplied by this, a little after each rollout
-    # whose entropy per episode, in nats, is above `least_entropy`.
-    sharpening: float = Field(1, ge=1, le=1e6, description="a number from 1 to 1e6")
-    least_entropy: float = Field(0, ge=0)
     averaged: float = _share(0)  # the last share of training, whose mean weights are the result
     hyperparameters: dict[str, JsonValue] = Field(default_factory=dict)
 

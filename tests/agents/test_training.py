@@ -121,3 +121,24 @@ def test_pretrained_agents_load_by_name(task):
     assert agent.problem == TASKS[task] and agent.training.seed == 100
     assert evaluate(agent, task).regret == pytest.approx(agent.training.curve[-1].regret, abs=1e-9)
     assert evaluate(agent, task).score > 0.97
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"barrier": 0},
+        {"final_ent_coef": None},
+        {"final_learning_rate": 1},
+        {"averaged": 0.9},
+        {"optimizer": "adam"},
+        {"first_wait": None},
+        {"spread_first_layer": False},
+        {"clock_gain": None},
+        {"decisions": 2},
+    ],
+    ids=str,
+)
+def test_every_part_of_the_recipe_has_an_effect(change):
+    small = {"steps": 4096, "n_envs": 32, "batch_size": 256, "curve_points": 0}
+    plain, changed = (train("easy", **small, **each).network.arrays for each in ({}, change))
+    assert not np.array_equal(plain["weight1"], changed["weight1"])
