@@ -35,6 +35,8 @@ class RegretCallback(BaseCallback):
         return self._curve.points
 
     def _on_training_start(self) -> None:
+        if not self.curve:  # the clock starts now, not when the callback was made
+            self._curve = Curve()
         self._spacing = self._every or max(self.locals["total_timesteps"] // 20, 1)
         self._due = self.model.num_timesteps + self._spacing
 
