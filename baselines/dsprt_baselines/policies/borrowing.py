@@ -37,8 +37,7 @@ def borrowed(env: Any, skip_rewards: bool = False) -> Iterator[None]:
     layers = list(all_layers(env))
     skipped = _skippable(env, skip_rewards)
     same = {id(layer): layer for layer in layers}
-    originals = [(layer, vars(layer)) for layer in layers]
-    try:
+    with _attributes_kept(layers):
         for layer in reversed(layers):  # inner ones first, as outer ones take their methods
             if has_workers(layer):
                 local = _group_like(layer, worker_copies(layer))
@@ -49,6 +48,14 @@ def borrowed(env: Any, skip_rewards: bool = False) -> Iterator[None]:
             else:
                 layer.__dict__ = dict(vars(layer)) if id(layer) in skipped else _copied(layer, same)
                 _quieten(layer, id(layer) in skipped)
+        yield
+
+
+@contextmanager
+def _attributes_kept(layers: list[Any]) -> Iterator[None]:
+    """Inside, each layer may be given another `__dict__`. Afterwards it has its own back."""
+    originals = [(layer, vars(layer)) for layer in layers]
+    try:
         yield
     finally:
         for layer, attributes in originals:
@@ -118,17 +125,15 @@ def _copied(layer: object, same: dict[int, Any], share: bool = True) -> dict[str
 
 def _pack(env: Any) -> bytes | str:
     """Runs in a worker, which an exception would kill."""
-    originals = [(layer, vars(layer)) for layer in all_layers(env)]
-    same = {id(layer): layer for layer, _ in originals}
+    layers = list(all_layers(env))
+    same = {id(layer): layer for layer in layers}
     try:
-        for layer, _ in originals:
-            layer.__dict__ = _copied(layer, same, share=False)
-        return bytes(cloudpickle.dumps(env))
+        with _attributes_kept(layers):
+            for layer in layers:
+                layer.__dict__ = _copied(layer, same, share=False)
+            return bytes(cloudpickle.dumps(env))
     except Exception as error:
         return str(error)
-    finally:
-        for layer, attributes in originals:
-            layer.__dict__ = attributes
 
 
 def _group_like(workers: Any, envs: list[Any]) -> Any:

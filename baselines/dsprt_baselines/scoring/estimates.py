@@ -151,7 +151,8 @@ def _steps_of(samples: Sequence[Array], choices: Sequence[int | None], first_tri
     time = np.arange(len(trial)) - first[trial]
     arrived = np.zeros(len(trial), np.int64)
     arrived[time > 0] = np.concatenate(samples)
-    ones = np.cumsum(arrived) - np.cumsum(arrived)[first][trial]
+    ones_so_far = np.cumsum(arrived)
+    ones = ones_so_far - ones_so_far[first][trial]
     action, outcome = np.zeros((2, len(trial)), np.int64)
     action[first + lengths] = [0 if choice is None else choice + 1 for choice in choices]
     outcome[first + lengths] = np.where(action[first + lengths], CORRECT, TIMED_OUT)
