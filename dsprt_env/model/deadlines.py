@@ -5,10 +5,7 @@ logs, which stay finite long after the probabilities have underflowed. A continu
 D = ceil(X), so that P(D > t) = P(X > t).
 """
 
-import json
 import math
-import re
-import tomllib
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
@@ -16,8 +13,8 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
-from pydantic_core import from_json
 
+from dsprt_env.model.deadline_text import fields_from_text, text_from_fields
 from dsprt_env.model.gamma_tails import gamma_log_survival
 from dsprt_env.support.arrays import Floats
 from dsprt_env.support.progress import with_progress
@@ -93,8 +90,7 @@ class Deadline(Record):
             return bool(self.log_survival(np.array([float(time)]))[0] > -np.inf)
 
     def __str__(self) -> str:
-        fields = ",".join(f"{name}={_text(value)}" for name, value in self if name != "kind")
-        return f"{self.kind}:{fields}" if fields else self.kind
+        return text_from_fields(self.model_dump())
 
 
 class _Continuous(Deadline):
@@ -305,7 +301,7 @@ def as_deadline(value: Any) -> Deadline:
     if isinstance(value, Deadline):
         return value
     if isinstance(value, str):
-        value = _parse(value.strip())
+        value = fields_from_text(value.strip())
     if not isinstance(value, Mapping) or "kind" not in (value := lower_keys(value)):
         raise ValueError(f"a deadline needs a kind, one of: {', '.join(DEADLINE_KINDS)}")
     kind = str(value["kind"]).lower()
@@ -420,24 +416,3 @@ def _check_sum(name: str, shares: tuple[float, ...]) -> None:
 
 def _never_falls(hazards: Floats) -> bool:
     return bool(np.all(np.maximum.accumulate(hazards) - hazards <= 1e-12))
-
-
-def _parse(text: str) -> Any:
-    kind, _, fields = text.partition(":")
-    try:
-        if text.startswith("{"):
-            return from_json(text)
-        fields = re.sub(r"(?<!\d)\.(?=\d)", "0.", fields)  # TOML wants 0.5 where people type .5
-        return {"kind": kind.strip(), **tomllib.loads(f"fields = {{{fields}}}")["fields"]}
-    except (ValueError, RecursionError):
-        raise ValueError(
-            f"cannot read {text[:60]!r}; write it like gamma:mean=30,std=5 or as JSON"
-        ) from None
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, tuple):
-        return f"[{','.join(map(_text, value))}]"
-    if isinstance(value, Deadline):  # a mixture's own text has quotes in it
-        return json.dumps(str(value)) if isinstance(value, Mixture) else f"'{value}'"
-    return f"{value:.12g}"
