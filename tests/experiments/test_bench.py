@@ -16,7 +16,7 @@ from support import DSPRT, ROOT, dsprt, skip_on_windows
 from dsprt_agents import load
 from dsprt_baselines import evaluate
 from dsprt_env import TASKS
-from dsprt_experiments.bench import lifeline, store
+from dsprt_experiments.bench import lifeline, runner, store
 from dsprt_experiments.bench.runner import run_sweep
 from dsprt_experiments.bench.sweep import Sweep, read_sweep
 from dsprt_experiments.bench.worker import Finished, execute
@@ -124,6 +124,14 @@ def test_only_what_is_missing_or_changed_is_run(tmp_path):
     assert len(rows(tmp_path)) == 2 and rows(tmp_path) != before[:2]
     assert run_sweep(tabular(seeds=(0, 1, 2)), tmp_path, 1).reused == 3
     assert rows(tmp_path) == before
+
+
+def test_a_large_sweep_has_in_memory_what_a_report_would_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "MOST_RUNS_DRAWN", 1)
+    trained, resumed = (run_sweep(tabular(), tmp_path, 1).sweep for _ in range(2))
+    assert trained == resumed == store.read_folder(tmp_path, most_drawn=1)
+    assert [bool(run.curve) for run in trained.runs] == [True, False]
+    assert all(run.curve and run.thresholds for run in store.read_folder(tmp_path).runs)
 
 
 def test_failures_are_reported_and_stop_nothing(tmp_path):

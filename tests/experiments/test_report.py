@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 from made_up_sweeps import FAILED, real_run, runs_of, stored, sweep_of
 from support import ROOT, browser_page
@@ -21,6 +22,7 @@ from dsprt_experiments.cli import app
 from dsprt_experiments.figures import style
 from dsprt_experiments.output.tables import Cell, TextTable
 from dsprt_experiments.report import page as report_page
+from dsprt_experiments.report import sources
 from dsprt_experiments.report.findings import findings
 from dsprt_experiments.report.formats import markdown_prose
 from dsprt_experiments.report.latex import latex_table, latex_text
@@ -131,6 +133,7 @@ def test_the_latex_compiles_and_fits(folder):
     text = compiled(folder, r"\input{report}")
     assert "GAE λ=0.9" in text and "U+6DF1" in text and "1 of 18 runs failed" in text
     assert "after 500,000 steps" in text and "0.01080 to" in text and "0.02000" in text
+    assert "GAE λ=0.9: settings and versions" in text and f"numpy {np.__version__}" in text
 
 
 def test_latex_takes_any_character_and_any_size(tmp_path):
@@ -201,6 +204,18 @@ def test_a_report_replaces_only_its_own_files(tmp_path):
 def test_a_sweep_in_which_every_run_failed(tmp_path):
     paths = write_report([stored(tmp_path, runs_of("a", {"easy": [FAILED], "costly": [FAILED]}))])
     assert all("2 of 2 runs failed" in path.read_text("utf-8") for path in paths)
+
+
+def test_a_large_sweep_counts_every_run_and_draws_the_first_seeds(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "MOST_RUNS_DRAWN", 4)
+    runs = runs_of("a", {"easy": [0.01, 0.02, 0.03, 0.04, 0.05]}) + runs_of(
+        "b", {"easy": [0.1] * 3}
+    )
+    page, text, _ = (path.read_text("utf-8") for path in write_report([stored(tmp_path, runs)]))
+    assert "**0.03000** on easy (from 0.01000 to 0.05000 over 5 seeds)" in text
+    assert "leaves out 4 runs" in text and "over some of the finished seeds" in text
+    cards = page.split('<div class="seed">')[1:]
+    assert ['class="region"' in card for card in cards] == [1, 1, 0, 0, 0, 1, 1, 0]
 
 
 def test_a_sweep_of_format_1_opens(tmp_path):

@@ -5,7 +5,9 @@ from scipy import stats
 from dsprt_experiments.report import statistics
 
 
-@pytest.mark.parametrize(("tasks", "seeds"), [(1, 3), (1, 5), (2, 3), (3, 8), (9, 5), (7, 1)])
+@pytest.mark.parametrize(
+    ("tasks", "seeds"), [(1, 3), (1, 5), (2, 3), (3, 8), (9, 5), (7, 1), (2, 300)]
+)
 def test_against_scipy(tasks, seeds):
     ours, theirs = np.random.default_rng(seeds).random((2, tasks, seeds))
     mean = statistics.interquartile_mean(list(ours))

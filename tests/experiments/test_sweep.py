@@ -78,8 +78,11 @@ def test_mistakes_are_named(read, old, new, words):
 
 
 def test_a_huge_sweep_is_refused(read):
-    with pytest.raises(ValueError, match="at most 10,000 runs"):
-        read(f'tasks = ["suite"]\nagents = ["ppo"]\nseeds = {list(range(1112))}')
+    with pytest.raises(ValueError, match="seeds must be a list of 1 to 1,000"):
+        read(SMALLEST.replace("[0, 1, 2]", str(list(range(1001)))))
+    with pytest.raises(ValueError, match="at most 50,000 runs"):
+        many = f"seeds = {list(range(1000))}\nbudgets = [1, 2, 3, 4, 5, 6]"
+        read(f'tasks = ["suite"]\nagents = ["ppo"]\n{many}')
 
 
 @pytest.mark.parametrize("name", ["results", "ablation", "own-agent", "horizon", "memory"])

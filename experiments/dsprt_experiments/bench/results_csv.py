@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from dsprt_env import Problem
+from dsprt_env.support.progress import with_progress
 from dsprt_experiments.bench.runs import Run
 from dsprt_experiments.output.folder import OutputFolder
 from dsprt_experiments.output.spreadsheets import csv_bytes
@@ -41,10 +42,10 @@ def write_results(outputs: OutputFolder, runs: list[Run]) -> Path:
 
 def _table(runs: list[Run]) -> bytes:
     """A row for each run. A deadline's numbers get columns too, such as `deadline.mean`."""
-    rows = [_row(run) for run in runs]
-    of_deadlines = dict.fromkeys(name for row in rows for name in row if "." in name)
+    of_deadlines = dict.fromkeys(name for run in runs for name in _deadline_numbers(run))
     header = [*_COLUMNS, *of_deadlines]
-    return csv_bytes(header, [[row.get(name) for name in header] for row in rows])
+    rows = map(_row, with_progress(runs, f"writing {RESULTS}"))
+    return csv_bytes(header, ([row.get(name) for name in header] for row in rows))
 
 
 def _row(run: Run) -> dict[str, object]:
@@ -53,7 +54,9 @@ def _row(run: Run) -> dict[str, object]:
     row |= {f"stochastic_{name}": value for name, value in run.stochastic or ()}
     row |= {"key": spec.key, "series": spec.variation and spec.variation.series}
     row["regret_low"], row["regret_high"] = run.greedy.regret_interval or (None, None)
-    for name, value in spec.problem.deadline:
-        if isinstance(value, int | float):
-            row[f"deadline.{name}"] = value
-    return row
+    return row | _deadline_numbers(run)
+
+
+def _deadline_numbers(run: Run) -> dict[str, float]:
+    fields = run.spec.problem.deadline
+    return {f"deadline.{name}": value for name, value in fields if isinstance(value, int | float)}

@@ -12,7 +12,15 @@ from dsprt_env.support.progress import with_progress
 from dsprt_env.support.validation import whole_number
 from dsprt_experiments.bench.executors import on_cluster, on_this_machine
 from dsprt_experiments.bench.results_csv import RESULTS, write_results
-from dsprt_experiments.bench.runs import Origin, Run, RunSpec
+from dsprt_experiments.bench.runs import (
+    MOST_RUNS_DRAWN,
+    MissingRun,
+    Origin,
+    Run,
+    RunSpec,
+    SweepRuns,
+    keys_to_draw,
+)
 from dsprt_experiments.bench.store import Store
 from dsprt_experiments.bench.worker import Failed, Finished
 from dsprt_experiments.output.folder import OutputFolder
@@ -22,10 +30,14 @@ MAX_WORKERS = 1024
 
 @dataclass(frozen=True)
 class SweepResult:
-    runs: list[Run]
+    sweep: SweepRuns  # as a report would read it from the folder
     reused: int
     failures: dict[str, str]  # by key: the run, and why it failed
     table: Path  # results.csv, or the file beside it while that one cannot be replaced
+
+    @property
+    def runs(self) -> list[Run]:
+        return self.sweep.runs
 
 
 def run_sweep(
@@ -47,7 +59,8 @@ def run_sweep(
         origin: The sweep's name and command, for its report. By default the folder's name.
 
     Returns:
-        The finished runs, and the causes of the others' failures.
+        The finished runs, and the causes of the others' failures. Of more than 2,000 runs, some
+        have their curves, thresholds and maps of regret only in their files.
 
     Raises:
         ValueError: If the folder is in use or holds others' files, or a task is too large.
@@ -96,7 +109,10 @@ class _SweepUnderWay:
     ) -> None:
         self._store, self._outputs, self._origin = store, outputs, origin
         self._wanted, self._on_progress = wanted, on_progress
-        self._runs = store.reusable(wanted)
+        self._drawn = keys_to_draw(wanted, MOST_RUNS_DRAWN)
+        self._runs: dict[str, Run] = {}
+        for key, run in store.reusable(wanted):
+            self._keep(key, run)
         self._reused = len(self._runs)
         self._causes: dict[str, str] = {}
 
@@ -112,7 +128,12 @@ class _SweepUnderWay:
             self._store.add_failure(spec.key, log, outcome.files)
         else:
             self._store.add(spec.key, outcome.run, outcome.agent_file, outcome.files)
-            self._runs[spec.key] = outcome.run
+            self._keep(spec.key, outcome.run)
+
+    def _keep(self, key: str, run: Run) -> None:
+        if run.spec == self._wanted[key]:
+            run = run.replace(spec=self._wanted[key])  # one copy in memory, not two
+        self._runs[key] = run if key in self._drawn else run.without_drawings()
 
     def show_progress(self, under_way: float = 0) -> None:
         """`under_way` is how many runs' worth is done of those that have not ended."""
@@ -122,5 +143,12 @@ class _SweepUnderWay:
         """Write sweep.json and results.csv as things stand."""
         self._store.write_manifest(self._origin, self._wanted, self._causes)
         finished = [self._runs[key] for key in self._wanted if key in self._runs]
+        missing = [
+            MissingRun(**dict(spec.label), problem=spec.problem, cause=self._causes.get(key))
+            for key, spec in self._wanted.items()
+            if key not in self._runs
+        ]
+        undrawn = len(self._runs.keys() - self._drawn)
+        sweep = SweepRuns(self._origin, finished, missing, undrawn=undrawn)
         failures = {key: f"{self._wanted[key]}: {cause}" for key, cause in self._causes.items()}
-        return SweepResult(finished, self._reused, failures, write_results(self._outputs, finished))
+        return SweepResult(sweep, self._reused, failures, write_results(self._outputs, finished))

@@ -1,6 +1,7 @@
 """What a run is, and what is kept of it."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from dsprt_experiments.bench.stored_thresholds import StoredThresholds
 
 BUDGETS = (100_000, 1_000_000, 10_000_000)  # the benchmark's, in steps of the env
 HEADLINE_BUDGET = 1_000_000
+MOST_RUNS_DRAWN = 2000  # what is drawn of a run takes ten times the memory of its scores
 
 
 class Variation(Record):
@@ -119,6 +121,10 @@ class Run(Record):
         """The budget at which it is ranked: none, if its steps were not counted."""
         return self.spec.budget if self.counted else None
 
+    def without_drawings(self) -> "Run":
+        """All that a table needs of it."""
+        return self.replace(curve=(), thresholds=None, regret_cells=())
+
 
 class MissingRun(RunLabel):
     """A run that its sweep wants, and that failed or has not finished."""
@@ -145,6 +151,22 @@ class SweepRuns(NamedTuple):
     runs: list[Run]
     missing: list[MissingRun]
     published: bool = False
+    undrawn: int = 0  # how many of `runs` are `without_drawings`, to save memory
+
+
+def keys_to_draw(labels: Mapping[str, RunLabel], most: int) -> set[str]:
+    """The keys of at most so many runs: every agent's first seed, then its second, and so on.
+
+    If not even the first seeds fit, those on the first tasks are taken.
+    """
+    seeds_so_far: Counter[tuple[object, ...]] = Counter()
+    task_numbers: dict[str, int] = {}
+    turns = {}
+    for key, label in labels.items():
+        siblings = label.task, label.agent, label.observation, label.budget
+        seeds_so_far[siblings] += 1
+        turns[key] = seeds_so_far[siblings], task_numbers.setdefault(label.task, len(task_numbers))
+    return set(sorted(turns, key=turns.__getitem__)[:most])
 
 
 def _without_defaults(kind: type[Record], fields: Mapping[str, object]) -> dict[str, object]:

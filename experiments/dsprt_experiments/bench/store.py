@@ -16,7 +16,15 @@ from dsprt_env.support.files import PARTIAL_SUFFIX, write_atomically
 from dsprt_env.support.progress import with_progress
 from dsprt_env.support.sealing import seal, unseal
 from dsprt_env.support.validation import Record
-from dsprt_experiments.bench.runs import MissingRun, Origin, Run, RunLabel, RunSpec, SweepRuns
+from dsprt_experiments.bench.runs import (
+    MissingRun,
+    Origin,
+    Run,
+    RunLabel,
+    RunSpec,
+    SweepRuns,
+    keys_to_draw,
+)
 
 FORMAT_VERSION = 2
 MAX_STORED_FILE_BYTES = 64 * 2**20
@@ -40,11 +48,12 @@ class _Format1Manifest(Record):
     failures: dict[str, str]  # those words again, and the cause
 
 
-def read_folder(folder: Path) -> SweepRuns:
+def read_folder(folder: Path, most_drawn: int | None = None) -> SweepRuns:
     """The latest sweep that was run in a folder, of any format.
 
     Args:
         folder: What `dsprt bench` was given as `--out`.
+        most_drawn: How many runs keep their curves, thresholds and maps of regret. By default all.
 
     Returns:
         Its finished runs, and those that failed or have not finished.
@@ -54,14 +63,16 @@ def read_folder(folder: Path) -> SweepRuns:
     """
     store = Store(folder)
     manifest = store.manifest()
-    runs, missing = [], []
+    drawn = manifest.runs if most_drawn is None else keys_to_draw(manifest.runs, most_drawn)
+    runs, missing, undrawn = [], [], 0
     for key, label in with_progress(list(manifest.runs.items()), "reading runs"):
         if run := store.run(key):
-            runs.append(run)
+            runs.append(run if key in drawn else run.without_drawings())
+            undrawn += key not in drawn
         else:
             problem, cause = manifest.problems.get(label.task), manifest.failures.get(key)
             missing.append(MissingRun(**dict(label), problem=problem, cause=cause))
-    return SweepRuns(manifest.origin, runs, missing)
+    return SweepRuns(manifest.origin, runs, missing, undrawn=undrawn)
 
 
 class Store:
@@ -93,15 +104,13 @@ class Store:
         with _reading(path, "delete it to train that run again"):
             return Run(**_unsealed(path))  # format 2 only added fields, with defaults
 
-    def reusable(self, specs: Mapping[str, RunSpec]) -> dict[str, Run]:
-        """The stored runs of these specs, by key. One with other settings makes way."""
-        runs = {}
+    def reusable(self, specs: Mapping[str, RunSpec]) -> Iterator[tuple[str, Run]]:
+        """The stored runs of these specs, with their keys. One with other settings makes way."""
         for key, spec in with_progress(list(specs.items()), "reading runs"):
             if (run := self.run(key)) and spec.agrees_with(run.spec):
-                runs[key] = run
+                yield key, run
             elif run:
                 self._run_file(key).unlink()
-        return runs
 
     def add(
         self,

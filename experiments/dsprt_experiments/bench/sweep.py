@@ -19,7 +19,8 @@ from dsprt_experiments.bench.own.user_agents import default_name, find_user_agen
 from dsprt_experiments.bench.runs import HEADLINE_BUDGET, RunSpec
 from dsprt_experiments.bench.sweep_tasks import SweepTask, checked_name, sweep_tasks
 
-MAX_RUNS = 10_000  # a finished one takes 70 kB of memory
+MAX_RUNS = 50_000
+MAX_SEEDS = 1000  # a report compares each seed of one agent with each of another
 MAX_SWEEP_FILE_BYTES = 16 * 2**20
 
 
@@ -29,7 +30,7 @@ def _whole(value: object) -> object:
 
 
 _Seeds = tuple[Annotated[int, Field(ge=0, le=MAX_SEED, strict=True)], ...]
-_SEEDS = "a list of one or more whole numbers from 0 to 4,294,967,295"
+_SEEDS = "a list of 1 to 1,000 whole numbers from 0 to 4,294,967,295"
 _Budgets = tuple[Annotated[int, Field(ge=1, le=10**12, strict=True), BeforeValidator(_whole)], ...]
 _BUDGETS = "a list of one or more whole numbers of steps from 1 to 1e12"
 _Entries = tuple[str | dict[str, object], ...]
@@ -46,7 +47,7 @@ class AgentEntry(Record):
     tasks: tuple[str, ...] | None = Field(None, min_length=1, description="a list of task names")
     observations: tuple[str, ...] | None = Field(None, min_length=1, description=_MODES)
     budgets: _Budgets | None = Field(None, min_length=1, description=_BUDGETS)
-    seeds: _Seeds | None = Field(None, min_length=1, description=_SEEDS)
+    seeds: _Seeds | None = Field(None, min_length=1, max_length=MAX_SEEDS, description=_SEEDS)
     overrides: dict[str, JsonValue] = Field(default_factory=dict)
 
 
@@ -56,7 +57,7 @@ class Sweep(Record):
     name: str | None = None
     tasks: _Entries = Field(min_length=1, description=_ENTRIES)
     agents: _Entries = Field(min_length=1, description=_ENTRIES)
-    seeds: _Seeds = Field(min_length=1, description=_SEEDS)
+    seeds: _Seeds = Field(min_length=1, max_length=MAX_SEEDS, description=_SEEDS)
     budgets: _Budgets | None = Field(None, min_length=1, description=_BUDGETS)
     observations: tuple[str, ...] | None = Field(None, min_length=1, description=_MODES)
     overrides: dict[str, JsonValue] = Field(default_factory=dict)  # for every recipe

@@ -49,8 +49,12 @@ def bench(
     as_json: Json = False,
 ) -> None:
     """Train and score agents on tasks, at each budget and with each seed."""
+    from dsprt_experiments.bench.published import read_published
     from dsprt_experiments.bench.requests import AgentRequest, requested_runs
-    from dsprt_experiments.report.page import write_report
+    from dsprt_experiments.output.folder import OutputFolder
+    from dsprt_experiments.report.formats import write_document
+    from dsprt_experiments.report.page import report_on
+    from dsprt_experiments.report.sources import combined
     from dsprt_experiments.report.terminal import show_results
 
     if scheduler and workers is not None:
@@ -59,12 +63,14 @@ def bench(
     request = AgentRequest(agent, budget, task, seed, observation, tracks)
     specs, origin = requested_runs(sweep, request)
     result = run_with_progress(specs, out, workers, scheduler, as_json, origin)
+    results = combined({out.resolve().name: result.sweep}, read_published() if agent else None)
     if result.runs and not as_json:
-        show_results(out, published=bool(agent))
+        show_results(results)
     if result.table.name != "results.csv":
         typer.echo(f"{out / 'results.csv'} is open or was edited, so it is out of date", err=True)
     if agent and result.runs:
-        typer.echo(f"wrote {result.table} and {write_report([out], published=True)[0]}", err=True)
+        page = write_document(report_on(results), OutputFolder(out))[0]
+        typer.echo(f"wrote {result.table} and {page}", err=True)
     else:
         command = shlex.join(["dsprt", "report", out.as_posix()])
         typer.echo(f"wrote {result.table}; for the report: {command}", err=True)

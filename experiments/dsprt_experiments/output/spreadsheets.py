@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
@@ -12,7 +13,7 @@ def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     order mark to read accents, but other readers are better off without, so plain ASCII gets none.
     """
     writer = csv.writer(buffer := io.StringIO(), lineterminator="\n")
-    for row in (header, *rows):
+    for row in chain([header], rows):
         writer.writerow([f"'{cell}" if _is_formula(cell) else cell for cell in row])
     text = buffer.getvalue()
     return text.encode("ascii" if text.isascii() else "utf-8-sig")

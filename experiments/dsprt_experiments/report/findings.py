@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from dsprt_env.support.progress import with_progress
 from dsprt_experiments.report import references
 from dsprt_experiments.report.introduction import REGRET
 from dsprt_experiments.report.ranking import Ranking, Standing, duel
@@ -112,7 +113,8 @@ class _Writer:
         ]
 
     def _leads(self, best: Standing, others: Sequence[Standing]) -> list[str]:
-        duels = {each.entrant.name: duel(best, each) for each in others}
+        compared = with_progress(others, "comparing agents")
+        duels = {each.entrant.name: duel(best, each) for each in compared}
         sure = [name for name, each in duels.items() if each.lead_holds]
         unsure = [name for name in duels if name not in sure]
         sentences = []

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from markupsafe import Markup, escape
 
+from dsprt_env.support.progress import with_progress
 from dsprt_experiments.figures.style import text_width
 from dsprt_experiments.output.folder import OutputFolder
 from dsprt_experiments.output.pages import page_template
 from dsprt_experiments.output.tables import TextTable, markdown_text
 from dsprt_experiments.report import document as parts
 from dsprt_experiments.report.document import Document, Part, unfolded
-from dsprt_experiments.report.latex import latex_table, latex_text
+from dsprt_experiments.report.latex import latex_facts, latex_table, latex_text
 from dsprt_experiments.report.wording import with_bold
 
 _PRINTED_WIDTH, _NUMBER_WIDTH, _WIDEST_WORD = 84, 9, 18  # in letters
@@ -27,15 +28,16 @@ def file_names(stem: str = "report") -> list[str]:
 def write_document(document: Document, outputs: OutputFolder, stem: str = "report") -> list[Path]:
     """Write every file of `document`, in place of an earlier one's. Returns the three main ones."""
     figures, tables = f"{stem}/figures", f"{stem}/tables"
-    texts = _html(document, figures), _markdown(document, figures), _latex(document)
-    files = {name: text.encode() for name, text in zip(file_names(stem), texts, strict=True)}
-    for table in document.tables:
-        files[f"{tables}/{table.name}.tex"] = latex_table(table).encode()
-        files[f"{tables}/{table.name}.csv"] = table.csv()
-    for picture in document.pictures:
+    files = {}
+    for picture in with_progress(document.pictures, "drawing figures"):
         files[f"{figures}/{picture.name}.pdf"] = picture.pdf
         files[f"{figures}/{picture.name}.svg"] = picture.svg
-    return outputs.write_all(files, replacing=[f"{figures}/*", f"{tables}/*"])[: len(texts)]
+    for table in with_progress(document.tables, "writing tables"):
+        files[f"{tables}/{table.name}.tex"] = latex_table(table).encode()
+        files[f"{tables}/{table.name}.csv"] = table.csv()
+    texts = _html(document, figures), _markdown(document, figures), _latex(document)
+    files |= {name: text.encode() for name, text in zip(file_names(stem), texts, strict=True)}
+    return outputs.write_all(files, replacing=[f"{figures}/*", f"{tables}/*"])[-len(texts) :]
 
 
 def markdown_prose(text: str) -> str:
@@ -110,14 +112,17 @@ def _markdown_blocks(part: Part, figures: str) -> Iterator[str]:
 
 
 def _latex(document: Document) -> str:
-    """The tables and the notices, to be read with \\input."""
+    """The tables, the notices and each agent's settings, to be read with \\input."""
     blocks, floats = [r"% Needs \usepackage{booktabs} and \usepackage{graphicx}." + "\n"], 0
     for part in unfolded(document.parts):
-        if isinstance(part, parts.Notice):
-            blocks.append(latex_text(with_bold(part.text, "", "")) + "\n")
-        elif isinstance(part, TextTable):
-            blocks.append(latex_table(part))
-            floats += blocks[-1].count(r"\begin{table}")
-            if floats >= _MOST_WAITING_FLOATS:
-                blocks, floats = [*blocks, "\\clearpage\n"], 0
+        match part:
+            case parts.Notice(text):
+                blocks.append(latex_text(with_bold(text, "", "")) + "\n")
+            case parts.Folded(title, remark, [parts.Facts(entries)]):
+                blocks.append(latex_facts(f"{title}: {remark}", entries))
+            case TextTable():
+                blocks.append(latex_table(part))
+                floats += blocks[-1].count(r"\begin{table}")
+                if floats >= _MOST_WAITING_FLOATS:
+                    blocks, floats = [*blocks, "\\clearpage\n"], 0
     return "\n".join(blocks)

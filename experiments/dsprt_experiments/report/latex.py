@@ -64,6 +64,16 @@ def latex_table(table: TextTable) -> str:
     return "\n".join([*floats, ""])
 
 
+def latex_facts(title: str, entries: Sequence[tuple[str, str]]) -> str:
+    """A title over a list of terms and their texts, in small type."""
+    lines = [
+        rf"\hangindent=1em\emph{{{latex_text(term)}}}: {latex_text(text)}\par"
+        for term, text in entries
+    ]
+    heading = rf"\textbf{{{latex_text(title)}}}\par\nopagebreak"
+    return "\n".join([r"{\par\medskip\footnotesize\raggedright", heading, *lines, "}", ""])
+
+
 @lru_cache(maxsize=4096)
 def _piece(piece: str) -> str:
     if piece[0] in _SUPERSCRIPTS:

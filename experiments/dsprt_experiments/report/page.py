@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from dsprt_env.support.progress import with_progress
 from dsprt_experiments.figures import style
 from dsprt_experiments.output.folder import OutputFolder
 from dsprt_experiments.report import agent_figures, references, seeds, summary, task_figures
@@ -175,7 +176,7 @@ def _task_sections(
     if not draws_seeds or len(task_pictures) < len(results.tasks):
         remark = "dsprt report --all-figures also writes each task and seed as PDF and SVG."
         yield Paragraph(remark, "note")
-    for index, task in enumerate(results.tasks, 1):
+    for index, task in enumerate(with_progress(results.tasks, "describing the tasks"), 1):
         pictures = [each for each in task_pictures.get(task, []) if each not in shown]
         yield from _task_section(rankings, task, f"task-{index}", pictures, draws_seeds)
 

@@ -7,9 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from dsprt_env.support.arrays import Floats
-from dsprt_experiments.report.references import RULE_DEFINITIONS, Reference, references_on
+from dsprt_env.support.progress import with_progress
+from dsprt_experiments.report.references import (
+    RULE_DEFINITIONS,
+    Reference,
+    references_on,
+    regrets_on,
+)
 from dsprt_experiments.report.results import Attempts, Entrant, ReportTask, Results
 from dsprt_experiments.report.statistics import (
+    RESAMPLES,
     Bounded,
     chance_by_luck,
     interquartile_mean,
@@ -49,7 +56,7 @@ class Ranking:
         present = [entrant for entrant in results.entrants if budget in entrant.attempts]
         self.tasks = list(tasks or _shared_tasks(results, budget))
         standings = []
-        for entrant in present:
+        for entrant in with_progress(present, "ranking"):
             attempts = [entrant.attempts[budget].get(task) for task in self.tasks]
             ended = [each for each in attempts if each and len(each.regrets)]
             if len(ended) == len(self.tasks) and any(each.runs for each in ended):
@@ -90,7 +97,7 @@ class Ranking:
         """For the names of its files."""
         return str(self.budget or "uncounted")
 
-    def shortfall(self, regrets: Sequence[Floats]) -> Bounded:
+    def shortfall(self, regrets: Sequence[Floats], resamples: int = RESAMPLES) -> Bounded:
         """The figure that ranks, from each task's regrets. Less is better, and 0 is optimal.
 
         On one task it is the median regret, with the range. On several it is 1 minus the
@@ -103,7 +110,7 @@ class Ranking:
         scores = [
             1 - each / (task.gain or 1) for task, each in zip(self.tasks, regrets, strict=True)
         ]
-        value, bounds = interquartile_mean(scores)
+        value, bounds = interquartile_mean(scores, resamples)
         return Bounded(1 - value, bounds and (1 - bounds[1], 1 - bounds[0]))
 
     @cached_property
@@ -116,7 +123,7 @@ class Ranking:
         leader = self.leader
         seeds = [len(each.regrets) for each in leader.attempts] if leader else [1] * len(self.tasks)
         pairs = [
-            (each, self.shortfall(list(map(np.full, seeds, each.regrets))).value)
+            (each, self.shortfall(list(map(np.full, seeds, each.regrets)), resamples=0).value)
             for each in references_on(self.tasks)
         ]
         return sorted(pairs, key=lambda pair: pair[1])
@@ -138,6 +145,8 @@ class Ranking:
 
 def rankings_of(results: Results) -> list[Ranking]:
     """One for each budget. Those with only published runs come after the user's."""
+    for task in with_progress(results.tasks, "tuning the classical rules"):
+        regrets_on(task)  # it keeps its answers
     rankings = [Ranking(results, budget) for budget in results.budgets]
     return sorted(rankings, key=lambda each: not any(e in results.own for e in each.entrants))
 

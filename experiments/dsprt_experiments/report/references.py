@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache
 from typing import NamedTuple
 
 from dsprt_baselines import TooLargeError, discounted_policy, evaluate
@@ -69,7 +69,7 @@ def about_rule(name: str, available: Collection[str]) -> str:
     )
 
 
-@lru_cache(maxsize=256)
+@cache
 def _regrets(problem: Problem) -> dict[str, float]:
     regrets = {name: result.regret for name, result in rule_results(problem).items()}
     with suppress(TooLargeError, DoesNotStopError):

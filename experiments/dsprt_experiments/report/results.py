@@ -112,7 +112,7 @@ class Results:
     entrants: list[Entrant]
     notes: list[str]
 
-    @property
+    @cached_property
     def runs(self) -> list[Run]:
         return [run for entrant in self.entrants for run in entrant.runs]
 

@@ -6,7 +6,14 @@ from pathlib import Path
 
 from dsprt_env import TASKS, Problem
 from dsprt_experiments.bench.published import read_published
-from dsprt_experiments.bench.runs import HEADLINE_BUDGET, MissingRun, Run, RunSpec, SweepRuns
+from dsprt_experiments.bench.runs import (
+    HEADLINE_BUDGET,
+    MOST_RUNS_DRAWN,
+    MissingRun,
+    Run,
+    RunSpec,
+    SweepRuns,
+)
 from dsprt_experiments.bench.store import read_folder
 from dsprt_experiments.report.results import Attempts, Entrant, ReportTask, Results
 from dsprt_experiments.report.wording import count, listing, steps_text
@@ -29,8 +36,9 @@ def read_results(folders: Sequence[Path], published: bool = False) -> Results:
     """
     distinct = list({folder.resolve(): folder for folder in folders}.values())
     names = [folder.resolve().name for folder in distinct]
+    most_drawn = MOST_RUNS_DRAWN // len(distinct)
     sweeps = {
-        name if names.count(name) == 1 else str(folder): read_folder(folder)
+        name if names.count(name) == 1 else str(folder): read_folder(folder, most_drawn)
         for name, folder in zip(names, distinct, strict=True)
     }
     if not any(s.runs or any(run.cause for run in s.missing) for s in sweeps.values()):
@@ -48,6 +56,11 @@ def combined(
     if published is not None:
         merger.add_published(published)
     merger.name_apart()
+    if undrawn := sum(sweep.undrawn for sweep in sweeps.values()):
+        merger.notes.append(
+            "Every run counts in the tables and rankings. Learning curves, thresholds and maps of "
+            f"regret are drawn for the first seeds only, which leaves out {count(undrawn, 'run')}."
+        )
     name = listing(dict.fromkeys(sweep.origin.name for sweep in sweeps.values()))
     return Results(name, list(merger.tasks.values()), list(merger.entrants), merger.notes)
 

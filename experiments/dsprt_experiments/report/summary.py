@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from dsprt_env.support.progress import with_progress
 from dsprt_experiments.output.tables import NOTHING, Cell, TextTable
 from dsprt_experiments.report import references
 from dsprt_experiments.report.cells import (
@@ -142,7 +143,7 @@ def improvement(ranking: Ranking) -> TextTable | None:
         return None
     rows: list[tuple[str, list[Cell]]] = [
         (theirs.entrant.track, _row_against(ranking, ours, theirs))
-        for theirs in ranking.standings
+        for theirs in with_progress(ranking.standings, "comparing agents")
         if ours != [theirs]
     ]
     for reference, _ in ranking.best_rules:

@@ -42,9 +42,11 @@ def learning(
         x,
         colours=[results.colour(entrant) for entrant in entrants],
     )
+    on_task = results.on_task(ranking.tasks[0], ranking.budget)
+    has_all = all(len(curves[entrant]) == len(on_task[entrant].runs) for entrant in entrants)
     caption = f"The regret during training, in the runs that end {ranking.when}." + (
-        " Lines are medians over the finished seeds, and bands their range."
-        * any(len(curves[entrant]) > 1 for entrant in entrants)
+        f" Lines are medians over {'' if has_all else 'some of '}the finished seeds, and bands "
+        "their range." * any(len(curves[entrant]) > 1 for entrant in entrants)
     )
     title = f"Learning on {ranking.tasks[0].name}" + ", by CPU time" * (x == "cpu_seconds")
     return Picture(name, title, caption, finished(ax))
@@ -55,7 +57,8 @@ def thresholds(ranking: Ranking, name: str) -> Picture | None:
     best = next((each for each in ranking.standings if each.attempts[0].runs[0].thresholds), None)
     if best is None:
         return None
-    runs, colour = best.attempts[0].runs[:_MOST_SEEDS_DRAWN], ranking.results.colour(best.entrant)
+    runs = [run for run in best.attempts[0].runs if run.thresholds][:_MOST_SEEDS_DRAWN]
+    colour = ranking.results.colour(best.entrant)
     problem, agent = runs[0].spec.problem, best.entrant.name
     seeds = [run.thresholds.restored(problem) for run in runs if run.thresholds]
     split = sum(float(each.reach[each.shape == "split"].sum()) for each in seeds)

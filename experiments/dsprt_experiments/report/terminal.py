@@ -1,23 +1,16 @@
 """A sweep's results in the terminal."""
 
 import textwrap
-from pathlib import Path
 
 from dsprt_experiments.report import summary
 from dsprt_experiments.report.findings import findings
 from dsprt_experiments.report.ranking import Ranking, rankings_of
-from dsprt_experiments.report.sources import read_results
+from dsprt_experiments.report.results import Results
 from dsprt_experiments.report.wording import with_bold
 
 
-def show_results(folder: Path, published: bool = False) -> None:
-    """Print a table for each budget, and then the report's opening sentences.
-
-    Args:
-        folder: What `dsprt bench` was given as `--out`.
-        published: Whether to put the published runs beside its own.
-    """
-    results = read_results([folder], published)
+def show_results(results: Results) -> None:
+    """Print a table for each budget, and then the report's opening sentences."""
     rankings = rankings_of(results)
     for ranking in rankings:
         one_task = len(results.tasks_at(ranking.budget)) == 1
