@@ -13,6 +13,7 @@ from dsprt_env.support.validation import whole_number
 
 MAX_ENVS = 4_194_304
 _INT64 = np.dtype(np.int64)
+_BYTES_A_STEP = 32  # of new arrays, for each env
 
 
 class Snapshot(NamedTuple):
@@ -39,6 +40,7 @@ class Batch:
         self._state[kernel.OUTCOME] = TRUNCATED
         self._hazards = config.hazards_past(0)
         self._started = False
+        _keep_freed_memory(2 * _BYTES_A_STEP * self.size)  # a caller holds one step during the next
         self._listener: Callable[[Snapshot, Bools], None] | None = None
 
     def listen(self, listener: Callable[[Snapshot, Bools], None], config: EnvConfig) -> None:
@@ -120,3 +122,13 @@ class Batch:
         self._state[kernel.TIME, where] = time
         self._state[kernel.ONES, where] = ones
         self._state[kernel.HYPOTHESIS, where] = hypothesis
+
+
+def _keep_freed_memory(size: int) -> None:
+    """Have Linux's allocator reuse freed arrays, up to about `size` bytes of them.
+
+    Otherwise it hands each step's arrays back to the system, and getting them again takes longer
+    than the step. It keeps up to twice the largest block that was ever freed, if that was under
+    32 MiB, so this frees one. The block is never touched, and costs nothing on other systems.
+    """
+    np.empty(min(size, 31 * 2**20), np.uint8)
