@@ -6,17 +6,15 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from dsprt_baselines.optimum.induction import model_of
-from dsprt_baselines.optimum.oracle import solve
 from dsprt_baselines.policies.forms import BeliefPolicy, wait_or_choose
+from dsprt_baselines.rules.lattice import Lattice
 from dsprt_env import Problem
-from dsprt_env.engine.jit import compiled, inlined
-from dsprt_env.model.formulas import belief_of, logistic, wait_cost
-from dsprt_env.support.arrays import Floats, Ints
+from dsprt_env.model.formulas import belief_of
+from dsprt_env.support.arrays import Array, Floats, Ints
 from dsprt_env.support.progress import progress_bar
 
-_POPULATION, _GENERATIONS = 12, 100  # the first for each of the four numbers
-_NEGLIGIBLE = 1e-13
+_POPULATION = 12  # for each of the four numbers
+_GENERATIONS = 100
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class CollapsingRule(BeliefPolicy):
 
     def _act(self, time: Ints, belief: Floats) -> Ints:
         above, below, end, power = astuple(self.collapse)
-        size = np.maximum(1 - time / end, 0) ** power
+        size = _scales(np.minimum(time, end), end, power)
         inside = (belief_of(-below * size) < belief) & (belief < belief_of(above * size))
         return wait_or_choose(inside & (time < end), belief)
 
@@ -54,17 +52,22 @@ def tune_collapse(problem: Problem, rival: Collapse) -> Collapse:
     """Differential evolution from a fixed seed. It starts from `rival`, so it does no worse."""
     from scipy.optimize import differential_evolution
 
-    model, start = model_of(problem), problem.evidence[0]
-    hazards = problem.deadline.hazards(0, solve(problem).horizon)
+    lattice = Lattice(problem)
+    times = np.arange(lattice.horizon, dtype=np.float64)
     widest = 1.5 * max(-math.log(problem.time_cost), rival.above, rival.below, 1)
-    last = max(4 * len(hazards), rival.end)
+    last = max(4 * lattice.horizon, rival.end)
 
-    def settings(points: Floats) -> Floats:  # the search is over log(end) and √power
-        return np.column_stack([points[0], points[1], np.exp(points[2]), points[3] ** 2])
+    def settings(points: Floats) -> list[list[float]]:  # the search is over log(end) and √power
+        above, below, log_end, root = points
+        return list(np.column_stack([above, below, np.exp(log_end), root**2]).tolist())
+
+    def loss(above: float, below: float, end: float, power: float) -> float:
+        scales = _scales(times[: math.ceil(end)], end, power)
+        return lattice.least_loss(scales, (-below, above), (-below, above), len(scales))
 
     def losses(points: Floats) -> Floats:
         show(next(generations) / _GENERATIONS)
-        return _losses(tuple(model), start, hazards, settings(points))
+        return np.array([loss(*each) for each in settings(points)])
 
     generations = itertools.count()
     with progress_bar("tuning the collapsing rule") as show:
@@ -83,44 +86,9 @@ def tune_collapse(problem: Problem, rival: Collapse) -> Collapse:
             vectorized=True,
             updating="deferred",
         )
-    return Collapse(*settings(found.x[:, None])[0].tolist())
+    return Collapse(*settings(found.x[:, None])[0])
 
 
-@compiled
-def _losses(packed: tuple[float, ...], start: float, hazards: Floats, settings: Floats) -> Floats:
-    """The exact loss of each row of settings, by pushing both hypotheses' mass forward."""
-    up_if_0, up_if_1, per_up, per_down, time_cost, deadline_cost = packed
-    losses = np.zeros(len(settings))
-    if_0, if_1 = np.empty(len(hazards) + 2), np.empty(len(hazards) + 2)
-    for row in range(len(settings)):
-        above, below, end, power = settings[row]
-        if_1[0] = logistic(start)
-        if_0[0] = 1 - if_1[0]
-        low, high = 0, 1  # the numbers of ups that hold mass
-        for time in range(len(hazards) + 1):
-            waits = time < min(end, len(hazards))
-            size = (1 - time / end) ** power if waits else 0.0
-            base = start + time * per_down
-            while low < high and (not waits or base + low * (per_up - per_down) <= -below * size):
-                losses[row] += min(if_0[low], if_1[low])
-                low += 1
-            while low < high and base + (high - 1) * (per_up - per_down) >= above * size:
-                high -= 1
-                losses[row] += min(if_0[high], if_1[high])
-            waiting = if_0[low:high].sum() + if_1[low:high].sum()
-            if waiting < _NEGLIGIBLE:
-                break
-            losses[row] += waiting * wait_cost(hazards[time], time_cost, deadline_cost)
-            _spread(if_0[low : high + 1], 1 - hazards[time], up_if_0)
-            _spread(if_1[low : high + 1], 1 - hazards[time], up_if_1)
-            high += 1
-    return losses
-
-
-@inlined
-def _spread(mass: Floats, alive: float, up: float) -> None:
-    """One sample on. The last entry is new."""
-    rising = 0.0
-    for k in range(len(mass) - 1):
-        mass[k], rising = alive * (1 - up) * mass[k] + rising, alive * up * mass[k]
-    mass[-1] = rising
+def _scales(time: Array, end: float, power: float) -> Floats:
+    """The factor s on both thresholds, at times before `end`."""
+    return np.asarray((1 - time / end) ** power)

@@ -11,6 +11,7 @@ every way of going on, so narrowing a rule to them never makes it worse.
 """
 
 import heapq
+import itertools
 import warnings
 from functools import cached_property
 from typing import NamedTuple
@@ -18,20 +19,21 @@ from typing import NamedTuple
 import numpy as np
 
 from dsprt_baselines.optimum.horizon import TooLargeError
-from dsprt_baselines.optimum.induction import HIGH, LOW, Model, model_of
+from dsprt_baselines.optimum.induction import HIGH, LOW
 from dsprt_baselines.optimum.oracle import solve
+from dsprt_baselines.rules.lattice import Interval, Lattice
 from dsprt_env import Problem
-from dsprt_env.engine.jit import compiled
-from dsprt_env.model.formulas import belief_of, chance_of, stop_cost, wait_cost
-from dsprt_env.support.arrays import Array, Floats, Ints
+from dsprt_env.model.formulas import belief_of
+from dsprt_env.support.arrays import Floats, Ints
 from dsprt_env.support.progress import progress_bar, with_progress
 
 MAX_SEARCHED_STATES = 20_000_000
 MAX_UPDATES = 1e10  # of states, in one search
 _TOLERANCE = 1e-13
 _STATES_AT_A_TIME = 2**20
-_PREPARING = "preparing to tune a rule"
 _CERTAIN = 50  # log-odds beyond which beliefs are not told apart
+_TIME_WEIGHT = 8  # a free cut-off loosens the bound far more than free thresholds do
+_SPLITS_PER_TRIAL = 16  # rules from inside boxes matter only if the search has to end early
 
 
 class Box(NamedTuple):
@@ -55,29 +57,21 @@ class Box(NamedTuple):
 
 class RuleSearch:
     def __init__(self, problem: Problem) -> None:
-        oracle = solve(problem)
-        self._model, self._start = model_of(problem), problem.evidence[0]
-        table = oracle.table(0)
-        self._hazards = table.hazards[: oracle.horizon]
-        steps = np.arange(len(self._hazards) + 1)
-        low, high = table.bands[: len(steps), LOW], table.bands[: len(steps), HIGH]
-        lowest = self._log_odds(steps, low)[low < high].min(initial=0.0) - 1e-9
-        highest = self._log_odds(steps, high - 1)[low < high].max(initial=0.0) + 1e-9
-        self._lay_out_rows(steps, lowest, highest)
-        # A state's rank counts levels outwards from ½, from −1 below it and from 0 above.
-        levels = self._distinct_log_odds()
+        self._lattice = lattice = Lattice(problem)
+        self._unscaled = np.ones(lattice.horizon)
+        time = np.arange(lattice.horizon + 1)
+        low, high = solve(problem).table(0).bands[: len(time), [LOW, HIGH]].T
+        lowest = lattice.log_odds(time, low)[low < high].min(initial=0.0) - 1e-9
+        highest = lattice.log_odds(time, high - 1)[low < high].max(initial=0.0) + 1e-9
+        # The candidates and their successors are all that a rule's episodes can come to.
+        first, self._states_before = _rows_between(
+            lattice, lowest + lattice.per_down, highest + lattice.per_up
+        )
+        levels = _distinct_log_odds(lattice, first, self._states_before)
         self._centre = int(np.searchsorted(levels, 0.0))
-        self._belief = np.empty(self._offsets[-1])
-        self._rank = np.empty(self._offsets[-1], np.int32)
-        for start in with_progress(range(0, self._offsets[-1], _STATES_AT_A_TIME), _PREPARING):
-            odds, some = self._log_odds_from(start), slice(start, start + _STATES_AT_A_TIME)
-            self._belief[some] = belief_of(odds)
-            distinct, position = np.unique(odds, return_inverse=True)  # quicker to look up in order
-            self._rank[some] = np.searchsorted(levels, distinct, "right")[position] - 1
-        self._rank -= self._centre
-        self._levels = np.concatenate([[0.0], belief_of(levels), [1.0]])
         self._below = self._centre - int(np.searchsorted(levels, lowest))
         self._above = int(np.searchsorted(levels, highest)) - self._centre
+        self._levels = np.concatenate([[-_CERTAIN - 1], levels, [_CERTAIN + 1]])
 
     def constant(self) -> tuple[float, float]:
         """The best lower and upper thresholds."""
@@ -86,58 +80,36 @@ class RuleSearch:
     def with_cutoff(self) -> tuple[float, float, int | None]:
         """The best thresholds and cut-off time. The time is None if no cut-off helps."""
         best = self._cut
-        return *self._thresholds(best), best.latest if best.latest < len(self._hazards) else None
+        return *self._thresholds(best), best.latest if best.latest < self._lattice.horizon else None
 
     @cached_property
     def _uncut(self) -> Box:
-        end = len(self._hazards)
+        end = self._lattice.horizon
         return self._best(Box(0, self._below, 0, self._above, end, end))
 
     @cached_property
     def _cut(self) -> Box:
-        return self._best(Box(0, self._below, 0, self._above, 0, len(self._hazards)), self._uncut)
-
-    def _log_odds(self, time: Array, ups: Array) -> Floats:
-        model = self._model
-        return np.asarray(self._start + (ups * model.per_up + (time - ups) * model.per_down))
-
-    def _lay_out_rows(self, steps: Ints, lowest: float, highest: float) -> None:
-        """Each time's row holds the candidates and a margin, so that it has their successors."""
-        per_up, per_down = self._model.per_up, self._model.per_down
-        without_ups = self._log_odds(steps, 0 * steps)
-        first = np.floor((lowest + per_down - without_ups) / (per_up - per_down))
-        last = np.ceil((highest + per_up - without_ups) / (per_up - per_down))
-        self._first = np.clip(first, 0, steps).astype(np.int64)
-        widths = np.clip(last, 0, steps).astype(np.int64) - self._first + 1
-        self._offsets = np.append(0, np.cumsum(widths))
-        if self._offsets[-1] > MAX_SEARCHED_STATES:
-            raise TooLargeError(
-                f"tuning thresholds exactly needs more than {MAX_SEARCHED_STATES:,} states"
-            )
-
-    def _log_odds_from(self, start: int) -> Floats:
-        """Of the next so many states. All of them at once would take gigabytes."""
-        state = np.arange(start, min(start + _STATES_AT_A_TIME, self._offsets[-1]))
-        time = np.searchsorted(self._offsets, state, "right") - 1
-        odds = self._log_odds(time, state - self._offsets[time] + self._first[time])
-        return odds.clip(-_CERTAIN, _CERTAIN)
-
-    def _distinct_log_odds(self) -> Floats:
-        starts = with_progress(range(0, self._offsets[-1], _STATES_AT_A_TIME), _PREPARING)
-        ordered = np.concatenate([np.unique(self._log_odds_from(start)) for start in starts])
-        ordered.sort()
-        return np.asarray(ordered[np.append(True, np.diff(ordered) > 1e-10)])
+        whole = Box(0, self._below, 0, self._above, 0, self._lattice.horizon)
+        return self._best(whole, self._uncut)
 
     def _thresholds(self, rule: Box) -> tuple[float, float]:
-        """Midway between the last level that waits and the first that stops."""
-        lower, upper = self._centre - rule.most_below, self._centre + rule.most_above
-        below, above = self._levels[lower : lower + 2], self._levels[upper : upper + 2]
-        return float(below.mean()), float(above.mean())
+        """The beliefs midway between the last level that waits and the first that stops."""
+        edges = self._centre - rule.most_below, self._centre + rule.most_above
+        lower, upper = (float(belief_of(self._levels[at : at + 2]).mean()) for at in edges)
+        return lower, upper
+
+    def _interval(self, below: int, above: int) -> Interval:
+        """The log-odds that take in so many levels on each side of ½."""
+        lower, upper, level = self._centre - below, self._centre + above, self._levels.item
+        return (level(lower) + level(lower + 1)) / 2, (level(upper) + level(upper + 1)) / 2
 
     def _bound(self, box: Box) -> float:
-        self._updates += self._offsets[box.latest]
-        lattice = self._first, self._offsets, self._belief, self._rank
-        return _relaxed_loss(tuple(self._model), self._hazards, *lattice, tuple(box))
+        """No rule in the box has a lower loss. For a box of one rule, this is its loss."""
+        self._updates += self._states_before.item(box.latest)
+        may_wait = self._interval(box.most_below, box.most_above)
+        must_wait = self._interval(box.least_below, box.least_above)
+        scales = self._unscaled[: box.latest]
+        return self._lattice.least_loss(scales, may_wait, must_wait, box.earliest)
 
     def _best(self, whole: Box, rival: Box | None = None) -> Box:
         self._updates = 0
@@ -145,20 +117,24 @@ class RuleSearch:
         best_loss = self._bound(best)
         boxes = [(self._bound(whole), whole)]
         with progress_bar("tuning a rule") as show:
-            while boxes and boxes[0][0] < best_loss - _TOLERANCE:
+            for splits in itertools.count():
                 bound, box = heapq.heappop(boxes)
+                if bound >= best_loss - _TOLERANCE:
+                    break
+                if box == box.middle:  # one rule, and no box can beat it
+                    return box
+                if splits % _SPLITS_PER_TRIAL == 0:
+                    if (loss := self._bound(box.middle)) < best_loss - _TOLERANCE:
+                        best, best_loss = box.middle, loss
+                    show(self._updates / MAX_UPDATES)
                 if self._updates > MAX_UPDATES:
-                    gap = f"{best_loss - bound:.1g}"
+                    gap = f"{1.05 * (best_loss - bound):.2g}"  # never rounded down
                     warnings.warn(
                         f"the tuned rule's loss is only within {gap} of the best", stacklevel=1
                     )
                     break
-                rule = box.middle
-                if (loss := bound if rule == box else self._bound(rule)) < best_loss - _TOLERANCE:
-                    best, best_loss = rule, loss
-                for half in self._halves(box) if rule != box else ():
+                for half in self._halves(box):
                     heapq.heappush(boxes, (self._bound(half), half))
-                show(self._updates / MAX_UPDATES)
         return best
 
     def _halves(self, box: Box) -> tuple[Box, Box]:
@@ -166,7 +142,7 @@ class RuleSearch:
         middle = box.middle
         below = (box.most_below - box.least_below) / (self._below + 1)
         above = (box.most_above - box.least_above) / (self._above + 1)
-        time = (box.latest - box.earliest) / (box.latest + 1)
+        time = _TIME_WEIGHT * (box.latest - box.earliest) / (box.latest + 1)
         if below >= max(above, time):
             at = middle.most_below
             return box._replace(most_below=at), box._replace(least_below=at + 1)
@@ -176,29 +152,29 @@ class RuleSearch:
         return box._replace(latest=middle.latest), box._replace(earliest=middle.latest + 1)
 
 
-@compiled
-def _relaxed_loss(
-    packed_model: tuple[float, ...],
-    hazards: Floats,
-    first: Ints,
-    offsets: Ints,
-    beliefs: Floats,
-    ranks: Array,
-    packed_box: tuple[int, ...],
-) -> float:
-    model = Model(*packed_model)
-    least_below, most_below, least_above, most_above, earliest, latest = packed_box
-    # Indexed by the number of ups. Entries outside a row are read only by states that stop.
-    values = np.zeros(latest + 2)
-    for n in range(latest, -1, -1):
-        belief, rank = beliefs[offsets[n] : offsets[n + 1]], ranks[offsets[n] : offsets[n + 1]]
-        row = values[first[n] :]
-        hazard = hazards[n] if n < latest else 1.0
-        toll = wait_cost(hazard, model.time_cost, model.deadline_cost)
-        for k in range(len(belief)):
-            stop, rise = stop_cost(belief[k]), chance_of(belief[k], model.up_if_0, model.up_if_1)
-            wait = toll + (1 - hazard) * (row[k] + rise * (row[k + 1] - row[k]))
-            may_wait = (n < latest) & (-most_below <= rank[k]) & (rank[k] < most_above)
-            must_wait = (n < earliest) & (-least_below <= rank[k]) & (rank[k] < least_above)
-            row[k] = wait if must_wait | (may_wait & (wait < stop)) else stop
-    return float(values[0])
+def _rows_between(lattice: Lattice, lowest: float, highest: float) -> tuple[Ints, Ints]:
+    """The states that cover these log-odds: each time's fewest ups, and how many came before."""
+    time = np.arange(lattice.horizon + 1)
+    without_ups = lattice.log_odds(time, 0)
+    first = np.floor((lowest - without_ups) / lattice.spacing).clip(0, time).astype(np.int64)
+    last = np.ceil((highest - without_ups) / lattice.spacing).clip(0, time).astype(np.int64)
+    states_before = np.append(0, np.cumsum(last - first + 1))
+    if states_before[-1] > MAX_SEARCHED_STATES:
+        raise TooLargeError(
+            f"tuning thresholds exactly needs more than {MAX_SEARCHED_STATES:,} states"
+        )
+    return first, states_before
+
+
+def _distinct_log_odds(lattice: Lattice, first: Ints, states_before: Ints) -> Floats:
+    """The levels: those states' log-odds in order. Ones that differ only by rounding count once."""
+    parts, count = [], states_before[-1]
+    # All the states at once would take gigabytes.
+    for start in with_progress(range(0, count, _STATES_AT_A_TIME), "preparing to tune a rule"):
+        state = np.arange(start, min(start + _STATES_AT_A_TIME, count))
+        time = np.searchsorted(states_before, state, "right") - 1
+        log_odds = lattice.log_odds(time, state - states_before[time] + first[time])
+        parts.append(np.unique(log_odds.clip(-_CERTAIN, _CERTAIN)))
+    ordered = np.concatenate(parts)
+    ordered.sort()
+    return np.asarray(ordered[np.append(True, np.diff(ordered) > 1e-10)])
