@@ -241,6 +241,18 @@ def test_a_policy_that_never_stops_is_measured_as_played():
         measure(ThresholdRule(), gym.make("dsprt/Wald-v0", max_episode_steps=5))
 
 
+def test_episodes_are_followed_as_far_as_the_env_lets_them_run():
+    problem, late = TASKS["wald"].replace(q0=0, q1=1e-9), ThresholdRule(cutoff=12_000)
+    for task in (
+        gym.make("dsprt/Custom-v0", problem=problem, step_limit=20_000),
+        gym.make("dsprt/Wald-v0", problem=problem, max_episode_steps=20_000),
+    ):
+        assert evaluate(late, task).mean_time == pytest.approx(12_000)
+        assert measure(late, task).result.mean_time == pytest.approx(12_000)
+    with pytest.raises(NotExactError, match="does not stop"):  # no episode would end at 10,000
+        measure(late, gym.make("dsprt/Custom-v0", problem=problem, step_limit=None))
+
+
 class NeverStops:
     def predict(self, observation, state=None, episode_start=None):
         return np.zeros(len(observation), int), "a memory"

@@ -2,10 +2,20 @@ import itertools
 
 import numpy as np
 import pytest
-from support import plain_wait_cost, random_problem
+from scipy.special import expit
+from support import choose, plain_wait_cost, random_problem
 
-from dsprt_baselines import ThresholdRule, classical_rules, discounted_policy, evaluate, tuned_rule
-from dsprt_env import SUITE
+from dsprt_baselines import (
+    BeliefPolicy,
+    ThresholdRule,
+    classical_rules,
+    discounted_policy,
+    evaluate,
+    tuned_rule,
+)
+from dsprt_baselines.rules import search
+from dsprt_baselines.rules.lattice import Lattice
+from dsprt_env import SUITE, TASKS
 
 COARSE_SEARCH = {
     "classic": (0.657, 0.988),
@@ -27,9 +37,13 @@ def test_tuning_matches_a_coarse_search(task):
         assert evaluate(tuned_rule(rule, task), task).score >= score - 5e-4
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_tuning_equals_trying_every_rule(seed):
-    problem = random_problem(seed).replace(deadline="table:pmf=[0.01,0.02,0.07,0.1,0.3,0.5]")
+EXTREMES = [{"q0": 0}, {"q0": 1}, {"q0": 1, "q1": 0}, {"prior": 0}, {"prior": 1}]
+
+
+@pytest.mark.parametrize(("seed", "changes"), list(enumerate([{}] * 6 + EXTREMES)))
+def test_tuning_equals_trying_every_rule(seed, changes):
+    deadline = "table:pmf=[0.01,0.02,0.07,0.1,0.3,0.5]"
+    problem = random_problem(seed).replace(deadline=deadline, **changes)
     beliefs = np.unique([0, 1, *problem.belief(*np.tril_indices(6))])
     edges = (beliefs[1:] + beliefs[:-1]) / 2
     pairs = list(itertools.product([*edges[edges < 0.5], 0.5], [0.5, *edges[edges > 0.5]]))
@@ -47,6 +61,35 @@ def test_tuning_equals_trying_every_rule(seed):
     assert tuned["at-once"] == pytest.approx(min(problem.prior, 1 - problem.prior))
 
 
+@pytest.mark.parametrize(("seed", "changes"), list(enumerate([{}] * 10 + EXTREMES)))
+def test_the_loss_that_tuning_minimises_is_the_rules_own(seed, changes):
+    problem, random = random_problem(seed).replace(**changes), np.random.default_rng(seed)
+    lattice, (below, above) = Lattice(problem), random.uniform(0.5, 6, 2)
+    scales = random.uniform(0.3, 1, min(lattice.horizon, 30))
+
+    def rule(time, belief):
+        scale = np.append(scales, 0)[np.minimum(time, len(scales))]
+        return choose((expit(-below * scale) < belief) & (belief < expit(above * scale)), belief)
+
+    loss = lattice.least_loss(scales, (-below, above), (-below, above), len(scales))
+    assert loss == pytest.approx(evaluate(BeliefPolicy(rule), problem).loss, abs=1e-12)
+
+
+def test_a_search_that_ends_early_says_how_far_off_it_may_be(monkeypatch):
+    monkeypatch.setattr(search, "MAX_UPDATES", 5e5)
+    with pytest.warns(UserWarning, match="only within") as caught:
+        rough = ThresholdRule(*search.RuleSearch(TASKS["long"]).with_cutoff())
+    monkeypatch.undo()
+    gap = float(str(caught[-1].message).split()[7])
+    best = evaluate(tuned_rule("sprt-cutoff", "long"), "long").loss
+    assert best < evaluate(rough, "long").loss < best + gap
+
+
+def test_a_threshold_rule_cannot_be_changed():
+    with pytest.raises(AttributeError, match="make a new ThresholdRule"):
+        ThresholdRule(0.2, 0.8).upper = 0.9
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_look_ahead_is_induction_over_one_step(seed):
     problem, beliefs = random_problem(seed), np.linspace(0.01, 0.99, 30)
@@ -56,7 +99,7 @@ def test_look_ahead_is_induction_over_one_step(seed):
 
 @pytest.mark.parametrize("task", SUITE)
 def test_the_collapsing_rule_on_the_suite(task):
-    most = {"long": 8e-4, "bimodal": 0.011}.get(task, 5e-5)
+    most = {"long": 2.4e-4, "bimodal": 0.0106}.get(task, 5e-6)
     assert evaluate(tuned_rule("collapsing", task), task).regret < most
 
 

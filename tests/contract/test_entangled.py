@@ -14,6 +14,7 @@ from dsprt_baselines import (
     NotExactError,
     RegretInfo,
     ThresholdRule,
+    VectorRegretInfo,
     diagnose,
     evaluate,
     harmless,
@@ -124,6 +125,39 @@ def test_a_few_episodes_that_never_stop_are_refused_after_few_calls():
 def test_a_certain_prior_shows_no_thresholds(prior):
     problem = TASKS["easy"].replace(prior=prior)
     assert diagnose(solve(problem).policy, problem).thresholds.error is None
+
+
+class ToTorch(gym.vector.VectorWrapper):
+    """As Gymnasium's NumpyToTorch, which needs a package that we do not install."""
+
+    def reset(self, **options):
+        return tensors(self.env.reset(**options))
+
+    def step(self, actions):
+        return tensors(self.env.step(np.asarray(actions)))
+
+
+def tensors(value):
+    if isinstance(value, dict):
+        return {key: tensors(each) for key, each in value.items()}
+    return tuple(map(tensors, value)) if isinstance(value, tuple) else torch.as_tensor(value)
+
+
+def test_an_env_of_tensors():
+    def on_tensors(seen):
+        sizes.add(seen.shape[:-1].numel())
+        return torch.where(seen[..., 0] < 4.5 / 20, 0, 1 + (seen[..., 1] > 0))
+
+    envs, sizes = VectorRegretInfo(ToTorch(gym.make_vec("dsprt/Easy-v0", 8))), set()
+    assert simulate(on_tensors, envs, 30).mean_time == 5 and 8 in sizes
+    envs.reset(seed=0)
+    regrets = envs.step(torch.ones(8, dtype=torch.long))[4]["episode_regret"]
+    assert regrets == pytest.approx(0.5 - solve("easy").loss)
+
+
+def test_a_class_in_place_of_a_policy():
+    with pytest.raises(ValueError, match="got the class ThresholdRule"):
+        evaluate(ThresholdRule, easy())
 
 
 def test_a_module_without_forward():

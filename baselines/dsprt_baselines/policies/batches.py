@@ -1,6 +1,7 @@
 """Several observations at once: an array with a row for each, or a list of them as they came."""
 
 import copy
+import sys
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,13 +12,15 @@ Seen: TypeAlias = Array | list[Any]
 
 
 def stacked(seen: Seen) -> Any:
-    """A new batch as a vector env would give it: an array, or a dict or tuple of arrays."""
+    """A new batch as a vector env would give it: an array or tensor, or a dict or tuple of them."""
     if isinstance(seen, np.ndarray):
         return seen.copy()
     if isinstance(seen[0], dict):
         return {key: stacked([row[key] for row in seen]) for key in seen[0]}
     if isinstance(seen[0], tuple):
         return tuple(stacked(list(part)) for part in zip(*seen, strict=True))
+    if (torch := sys.modules.get("torch")) and isinstance(seen[0], torch.Tensor):
+        return torch.stack(seen)
     return np.stack(seen)
 
 

@@ -45,6 +45,8 @@ class Caller:
     """Asks a policy. A `BeliefPolicy` is handed rows of (time, ones) in place of observations."""
 
     def __init__(self, policy: Any, deterministic: bool, believed: Problem) -> None:
+        if isinstance(policy, type):
+            raise ValueError(f"policy must be an instance, got the class {policy.__name__}")
         if not hasattr(policy, "predict") and not callable(policy):
             raise ValueError(
                 "policy must be an agent, an SB3 model, a torch module, a BeliefPolicy, an object "

@@ -49,6 +49,12 @@ class ThresholdRule(BeliefPolicy):
         self.lower, self.upper = lower, upper
         self.cutoff = None if cutoff is None else whole_number("cutoff", cutoff, 0, 10**9)
 
+    def __setattr__(self, name: str, value: object) -> None:
+        # A diagnosis asks the rule again later, and a copy of it acts through the original.
+        if name in ("lower", "upper", "cutoff") and name in vars(self):
+            raise AttributeError(f"a rule's {name} cannot be changed: make a new ThresholdRule")
+        super().__setattr__(name, value)
+
     def _act(self, time: Ints, belief: Floats) -> Ints:
         in_time = time < (np.inf if self.cutoff is None else self.cutoff)
         return wait_or_choose(in_time & (self.lower < belief) & (belief < self.upper), belief)

@@ -40,11 +40,16 @@ def step_limit_for(
 ) -> StepLimit:
     """The limit that applies. `as_played` asks for cut-off episodes to be scored, not refused.
 
-    That is granted only at the limit of a task without a sure deadline, which lies beyond the
-    oracle's horizon. An earlier cut-off would spare the policy a cost, and flatter it.
+    That is granted only where plain episodes are cut off too, on a task without a sure deadline,
+    and beyond the oracle's horizon. An earlier cut-off would spare the policy a cost, and so
+    flatter it.
     """
     endless = env.problem.deadline.may_never_come
     usual = max(DEFAULT_STEP_LIMIT, solve(env.problem).horizon) if endless else MAX_HORIZON
-    steps = usual if max_steps is None else whole_number("max_steps", max_steps, 1, MAX_HORIZON)
-    steps = min(steps, env.step_limit or steps)
-    return StepLimit(steps, as_played and endless and steps >= usual)
+    steps = min(env.step_limit or usual, MAX_HORIZON)
+    if max_steps is not None:
+        steps = whole_number("max_steps", max_steps, 1, MAX_HORIZON)
+        steps = min(steps, env.step_limit or steps)
+    is_bare_problem = env.mode is None
+    episodes_end_there = is_bare_problem or steps == env.step_limit
+    return StepLimit(steps, as_played and endless and episodes_end_there and steps >= usual)

@@ -52,7 +52,8 @@ def steps_of_vector_info(info: Any, done: Bools, taken: Bools) -> StepResults:
         values = np.zeros(len(done), np.int64)
         for source in (info, info.get("final_info", {})):
             if key in source:
-                values[source[f"_{key}"]] = source[key][source[f"_{key}"]]
+                given = np.asarray(source[f"_{key}"])  # behind NumpyToTorch these are tensors
+                values[given] = np.asarray(source[key])[given]
         return values
 
     outcome = column("outcome")

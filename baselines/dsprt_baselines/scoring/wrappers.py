@@ -72,7 +72,7 @@ class VectorRegretInfo(VectorWrapper):
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         seen, rewards, terminated, truncated, info = self.env.step(actions)
-        done, taken = terminated | truncated, ~self._resetting
+        done, taken = np.asarray(terminated | truncated), ~self._resetting
         regrets = self._meter.measure(steps_of_vector_info(info, done, taken))
         self._resetting = done & self._skips_a_step
         if isinstance(info, list):
