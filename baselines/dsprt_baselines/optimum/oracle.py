@@ -7,7 +7,6 @@ With h the hazard, c the time cost and d the deadline cost, the costs to go at b
 and V = min(stop, wait), where a tie goes to stopping.
 """
 
-from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import Any, overload
 
@@ -25,6 +24,7 @@ from dsprt_env.support.progress import progress_bar
 
 LEAST_GAMMA = 1e-6
 _AFFORDABLE_STATES = 500_000_000
+_FEW_TIMES = 16
 _LATEST_TIME = 10**7  # beyond it, hazards from differences of logs lose too many digits
 
 
@@ -181,29 +181,36 @@ class Oracle:
         return (1 - belief) * if_0 + belief * if_1
 
     def _thresholds_at(self, times: Ints) -> tuple[Floats, Floats]:
-        distinct, position = np.unique(times * (not self.is_timeless), return_inverse=True)
-        pair, found = (0.5, 0.5), list[tuple[float, float]]()
+        times = times * (not self.is_timeless)
+        if times.size > _FEW_TIMES:
+            distinct, position = np.unique(times, return_inverse=True)
+        else:  # looking up a few is quicker than sorting them
+            distinct, position = times.ravel(), np.arange(times.size)
+        wanted = distinct.tolist()
+        if new := sorted(set(wanted).difference(self._thresholds)):
+            self._find_thresholds(new)
+        pairs = np.array([self._thresholds[time] for time in wanted]).reshape(-1, 2)
+        lower, upper = pairs.T.take(position.reshape(times.shape), axis=1)
+        return lower, upper
+
+    def _find_thresholds(self, times: list[int]) -> None:
+        is_symmetric = self._model.per_up == -self._model.per_down
+        below = above = 0.5  # the distances from 0 and 1; each time's are the next one's guess
         with progress_bar("finding thresholds") as show:
 
             def show_share() -> None:
-                show(len(found) / len(distinct))
+                show(done / len(times))
 
-            for time in distinct.tolist():
-                if time not in self._thresholds:  # the previous time's are a close first guess
-                    self._thresholds[time] = self._find_thresholds(time, pair, show_share)
+            for done, time in enumerate(times):
+                if done % 8 == 0:
                     show_share()
-                found.append(pair := self._thresholds[time])
-        pairs = np.reshape(found, (-1, 2))[position.reshape(times.shape)]
-        return pairs[..., 0], pairs[..., 1]
-
-    def _find_thresholds(
-        self, time: int, guess: tuple[float, float], between_sweeps: Callable[[], None]
-    ) -> tuple[float, float]:
-        hazards, symmetric = self._hazards_from(time), self._model.per_up == -self._model.per_down
-        lower = doubt = threshold(self._packed, hazards, False, guess[0], between_sweeps)
-        if not symmetric and lower < 0.5:
-            doubt = threshold(self._packed, hazards, True, 1 - guess[1], between_sweeps)
-        return lower, 1 - doubt
+                hazards = self._hazards_from(time)
+                below = threshold(self._packed, hazards, False, below, show_share)
+                if is_symmetric or below == 0.5:
+                    above = below
+                else:
+                    above = threshold(self._packed, hazards, True, above, show_share)
+                self._thresholds[time] = below, 1 - above
 
     def _checked(self, time: Any) -> Ints:
         times = np.asarray(time)

@@ -82,8 +82,9 @@ class _Asker:
         self._subject, self._caller, self._rounds = subject, subject.caller, 0
         caller = subject.caller
         self._is_stock = caller.net is not None and sb3_models.has_only_stock_layers(caller.net)
-        suspects = () if self._is_stock else (caller.policy,)
-        self._watch = ChanceWatch(*suspects, *subject.env.maps[0]) if checked else None
+        suspects = [] if self._is_stock else [caller.policy]
+        suspects += () if are_stock(subject.env) else subject.env.maps[0]
+        self._watch = ChanceWatch(*suspects) if checked else None
         start = States(*np.zeros((3, 1), np.int64))
         caller.learn_convention(subject.inputs_at(start)[0], Context(start.time == 0))
         self._refuse_state(caller.returns_state)

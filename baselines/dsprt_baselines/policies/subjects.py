@@ -115,7 +115,7 @@ def _check_space(policy: object, task: Any, env: EnvDescription, mode: Mode) -> 
     if (space := getattr(policy, "observation_space", None)) is None:
         return
     given = getattr(task, "single_observation_space", getattr(task, "observation_space", None))
-    if space in (given, observation_space(mode)):
+    if space == given or space == observation_space(mode):  # a new space takes a while
         return
     if not env.changing_layers or space in map(observation_space, MODES):
         raise NotExactError(

@@ -65,7 +65,7 @@ class Lattice:
 
 
 def _exp(log_odds: Floats) -> Floats:
-    return np.exp(log_odds.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT))
+    return np.asarray(np.exp(log_odds.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)))
 
 
 @inlined

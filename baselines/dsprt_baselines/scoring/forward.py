@@ -46,8 +46,8 @@ def forward_pass(policy: Policy, problem: Problem, limit: StepLimit) -> Iterator
     front = _Front(policy, problem)
     with progress_bar("following episodes") as show:
         while front.is_running and front.time < limit.steps:
-            steps = min(front.block_steps, limit.steps - front.time)
-            block = front.advance(steps) if policy.takes_batches else front.advance_singly(steps)
+            hazards = front.next_hazards(limit.steps)
+            block = front.advance(hazards) if policy.takes_batches else front.advance_singly(hazards)
             if policy.confirm:
                 policy.confirm(block.states, block.reach, block.probabilities)
             show(max(front.time / limit.steps, 1 - front.waiting))
@@ -73,20 +73,22 @@ class _Front:
     def is_running(self) -> bool:
         return self.waiting > self._negligible
 
-    @property
-    def block_steps(self) -> int:
-        return max(min(_BLOCK_STEPS, _BLOCK_STATES // (len(self._mass) * self._layers)), 1)
-
-    def advance(self, steps: int) -> Block:
+    def next_hazards(self, end: int) -> Floats:
+        """Those of the next block, which stops where the deadline alone would end all episodes."""
+        affordable = max(_BLOCK_STATES // (len(self._mass) * self._layers), 1)
+        steps = min(_BLOCK_STEPS, affordable, end - self.time)
         hazards = self._problem.deadline.hazards(self.time, self.time + steps)
-        states = self._states_within(steps)
+        could_wait = self.waiting * np.cumprod(1 - hazards)
+        return hazards[: np.count_nonzero(could_wait > self._negligible) + 1]
+
+    def advance(self, hazards: Floats) -> Block:
+        states = self._states_within(len(hazards))
         return self._push(states, self._policy.probabilities(states), hazards)
 
-    def advance_singly(self, steps: int) -> Block:
+    def advance_singly(self, hazards: Floats) -> Block:
         """A step at a time, so that the policy is asked only about states that episodes reach."""
-        hazards = self._problem.deadline.hazards(self.time, self.time + steps)
         blocks: list[Block] = []
-        while self.is_running and len(blocks) < steps:
+        while self.is_running and len(blocks) < len(hazards):
             states, reached = self._states_within(1), self._mass.any(axis=2).ravel()
             probabilities = np.zeros((len(reached), 3))
             probabilities[reached] = self._policy.probabilities(states.take(reached))
