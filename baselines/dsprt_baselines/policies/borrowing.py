@@ -30,13 +30,14 @@ _ASKING_WORKERS = ("seed", "env_method", "get_attr", "has_attr", "call")
 
 @contextmanager
 def borrowed(env: Any, skip_rewards: bool = False) -> Iterator[None]:
-    """Inside, `env` may be reset and stepped, with its normalisers frozen. Afterwards it is as new.
+    """Inside, `env` may be played, with its normalisers frozen. Afterwards it is as it was.
 
-    Workers' envs are stood in for by local copies, and bystanders are not called.
+    Local copies stand in for the envs of worker processes. Steps go around the bystanders, and
+    with `skip_rewards` around reward wrappers too.
     """
     layers = list(all_layers(env))
     skipped = _skippable(env, skip_rewards)
-    same = {id(layer): layer for layer in layers}
+    same = {id(layer): layer for layer in layers}  # tells deepcopy to leave the layers themselves
     with _attributes_kept(layers):
         for layer in reversed(layers):  # inner ones first, as outer ones take their methods
             if has_workers(layer):
@@ -92,16 +93,12 @@ def worker_copies(workers: Any) -> list[Any]:
     return [pickle.loads(each) for each in packed]
 
 
-def freeze(layer: Any) -> None:
-    """Stop Gymnasium's and SB3's normalisers from learning, which would change the policy."""
-    if hasattr(type(layer), "update_running_mean"):
-        layer.update_running_mean = False
-    if hasattr(type(layer), "normalize_obs"):
-        layer.training = False
-
-
 def _quieten(layer: Any, skip: bool) -> None:
-    freeze(layer)
+    """Stop the layer from learning and logging. With `skip`, steps go around it altogether."""
+    if hasattr(type(layer), "update_running_mean"):  # Gymnasium's normalisers
+        layer.update_running_mean = False
+    if hasattr(type(layer), "normalize_obs"):  # SB3's
+        layer.training = False
     if "results_writer" in vars(layer):  # a Monitor's file is for training's episodes
         layer.results_writer, layer.info_keywords, layer.allow_early_resets = None, (), True
     if skip:
@@ -124,7 +121,7 @@ def _copied(layer: object, same: dict[int, Any], share: bool = True) -> dict[str
 
 
 def _pack(env: Any) -> bytes | str:
-    """Runs in a worker, which an exception would kill."""
+    """The pickled env, or why that failed: an exception would kill the worker that runs this."""
     layers = list(all_layers(env))
     same = {id(layer): layer for layer in layers}
     try:

@@ -9,13 +9,18 @@ import numpy as np
 
 from dsprt_baselines.policies import sb3_models
 from dsprt_baselines.policies.batches import Seen, copied, stacked
-from dsprt_baselines.policies.forms import BeliefPolicy, NotExactError, as_probabilities
+from dsprt_baselines.policies.forms import (
+    BadAnswerError,
+    BeliefPolicy,
+    NotExactError,
+    as_probabilities,
+)
 from dsprt_baselines.policies.layers import owner_of, written_in
 from dsprt_env import Problem
 from dsprt_env.support.arrays import Array, Bools, Floats
 
 _KEYWORDS = frozenset({"state", "episode_start", "deterministic"})
-_PROBE_ROWS = 5  # no observation or answer has this length
+_PROBE_ROWS = 5  # not 2 or 3, which an answer about one observation could be mistaken for
 
 
 class Predictor(Protocol):
@@ -32,11 +37,12 @@ AnyPolicy: TypeAlias = Predictor | Callable[..., Any]
 class Context(NamedTuple):
     """What a policy is told beside its observations."""
 
-    starting: Bools
-    state: Any = None  # what it returned last time
+    starting: Bools  # SB3's `episode_start`
+    state: Any = None  # the memory that it returned last time
     masks: Array | None = None
 
-    def of(self, slot: int, state: Any) -> "Context":
+    def for_slot(self, slot: int, state: Any) -> "Context":
+        """What one env of the vector would be told if it were alone, with this memory."""
         one = slice(slot, slot + 1)
         return Context(self.starting[one], state, None if self.masks is None else self.masks[one])
 
@@ -53,26 +59,21 @@ class Caller:
                 f"with predict() or a function of observations, got {type(policy).__name__}"
             )
         self.policy, self._believed = policy, believed
-        self.reads_state = isinstance(policy, BeliefPolicy)
+        self.reads_state = isinstance(policy, BeliefPolicy)  # the true one, not observations
         self.greedy = deterministic and not self.reads_state
         self.net = sb3_models.stock_net(policy)
+        self.is_ours = _is_ours(policy)
         self.keeps_memory = callable(getattr(policy, "reset", None))
         has_predict = hasattr(policy, "predict") and not self.reads_state
         self.keywords = _keywords_of(policy.predict) if has_predict else frozenset[str]()
         self._function = policy.predict if has_predict else _on_arrays(policy)
-        # Our own code treats each row of a batch alone and draws only when asked to.
-        self.is_ours = (
-            bool(vars(type(policy)).get("has_no_memory")) and policy.rule.__self__ is policy
-            if self.reads_state
-            else all(
-                written_in(owner_of(policy, method), "dsprt_agents")
-                for method in ("predict", "probabilities")
-            )
-        )
-        self.returns_actions = False  # of an action space that is not ours, to pass on unread
+        # Set where a wrapper has changed the action space: answers are then passed on unread.
+        self.has_foreign_actions = False
+        # The rest is set by `learn_convention`.
         self.returns_state = self.gives_scores = False
         self.takes_batches = True
-        self._takes_bare = self._asks_probabilities = False
+        self._takes_bare = False  # one observation comes as it is, not as a batch of one
+        self._asks_probabilities = False  # for the chances with which it would draw, not a draw
 
     def learn_convention(self, first: Any, context: Context) -> None:
         """Find out, from an episode's first observation, how the policy wants to be called."""
@@ -80,15 +81,17 @@ class Caller:
         if self.is_ours or self.net is not None:
             self._asks_probabilities = False
             self.returns_state = self._call(stacked([first]), context, greedily=True)[1] is not None
-            wanted = not (self.greedy or self.reads_state or self.returns_actions)
-            self._asks_probabilities = self.gives_scores = wanted and not self.returns_state
+            draws = not (self.greedy or self.reads_state or self.has_foreign_actions)
+            self._asks_probabilities = self.gives_scores = draws and not self.returns_state
             return
         answer, state = self._first_answer(first, context)
         self.returns_state, self.gives_scores = state is not None, np.size(answer) == 3
-        # A policy that keeps its own memory has only one, and a batch would mix episodes in it.
-        whole_state = self.returns_state and "episode_start" not in self.keywords
-        self.takes_batches = not (self.keeps_memory or whole_state) and self._answers_a_batch(
-            first, context
+        # Without `episode_start`, a memory can only be cleared for a whole batch at once.
+        has_one_memory = self.keeps_memory or (
+            self.returns_state and "episode_start" not in self.keywords
+        )
+        self.takes_batches = not has_one_memory and (
+            self._shape_of_batch_answer(first, context)[:1] == (_PROBE_ROWS,)
         )
         self.forget()
 
@@ -102,8 +105,8 @@ class Caller:
             answer, state = self._call(copied(seen), context)
         else:
             answer, state = self._call(stacked([seen]), context)
-            answer = answer[0] if self.returns_actions else answer
-        if self.returns_actions or (type(answer) is int and 0 <= answer <= 2):
+            answer = answer[0] if self.has_foreign_actions else answer
+        if self.has_foreign_actions or (type(answer) is int and 0 <= answer <= 2):
             return answer, state
         values = np.asarray(answer)
         if values.shape not in ((), (1,), (1, 1), (3,), (1, 3)):
@@ -113,16 +116,15 @@ class Caller:
     def ask_many(self, seen: Seen, context: Context) -> tuple[Any, Any]:
         """Rows of three probabilities for a batch, and the policy's new state."""
         answer, state = self._call(stacked(seen), context)
-        if self.returns_actions:
+        if self.has_foreign_actions:
             return answer, state
         return as_probabilities(answer, len(seen), self.greedy), state
 
     def as_chances(self, answers: list[Any]) -> Floats:
         """Answers of `ask_one` as rows of three probabilities."""
-        if len({np.ndim(answer) for answer in answers if type(answer) is not int} | {0}) > 1:
-            scores = [index for index, answer in enumerate(answers) if np.ndim(answer)]
-            if len(scores) < len(answers):  # some are actions, and some scores
-                return np.concatenate([self.as_chances([answer]) for answer in answers])
+        scores = sum(np.ndim(answer) > 0 for answer in answers if type(answer) is not int)
+        if 0 < scores < len(answers):  # actions and scores do not fit in one array
+            return np.concatenate([self.as_chances([answer]) for answer in answers])
         return as_probabilities(answers, len(answers), self.greedy)
 
     def _call(self, seen: Any, context: Context, greedily: bool = False) -> tuple[Any, Any]:
@@ -159,36 +161,47 @@ class Caller:
         for bare in (False,) if self.reads_state else (True, False):
             self._takes_bare = bare
             self.forget()
-            answered = False
             try:
                 answer, state = self.ask_one(first, context)
-                answered = True
-                if not self.returns_actions:
+                if not self.has_foreign_actions:
                     self.as_chances([answer])
-                # Three actions for the "rows" of an observation would pass for three scores.
-                if not (bare and np.shape(answer) == np.shape(first)[:1] == (3,)):
-                    return answer, state
-                if not self._answers_a_batch(first, context, with_actions=True):
+                # A function of batches takes a stack of three frames for three observations, and
+                # its three actions would then pass for three scores.
+                is_ambiguous = bare and np.shape(answer) == np.shape(first)[:1] == (3,)
+                if not is_ambiguous or self._shape_of_batch_answer(first, context) != (
+                    _PROBE_ROWS,
+                ):
                     return answer, state
             except NotExactError:
                 raise
             except Exception as error:  # whatever the policy's code raises for the wrong shape
-                errors.append((answered or "the policy" in str(error), error))
+                errors.append(error)
         # An answer of the wrong kind says more than a crash, and a batch's more than a bare one's.
-        raise next((error for useful, error in errors[::-1] if useful), errors[0][1])
+        bad_answers = [error for error in errors if isinstance(error, BadAnswerError)]
+        raise bad_answers[-1] if bad_answers else errors[0]
 
-    def _answers_a_batch(self, first: Any, context: Context, with_actions: bool = False) -> bool:
+    def _shape_of_batch_answer(self, first: Any, context: Context) -> tuple[int, ...]:
+        """For a batch of copies of this observation. Empty if the policy fails on one."""
         masks = None if context.masks is None else context.masks.repeat(_PROBE_ROWS, axis=0)
         try:
             batch = stacked([first] * _PROBE_ROWS)
             answer, _ = self._call(batch, Context(np.ones(_PROBE_ROWS, np.bool_), None, masks))
-            shape: tuple[int, ...] = np.shape(answer)
+            return tuple(np.shape(answer))
         except Exception:
-            return False
-        return shape == (_PROBE_ROWS,) if with_actions else shape[:1] == (_PROBE_ROWS,)
+            return ()
+
+
+def _is_ours(policy: Any) -> bool:
+    """Our own code treats each row of a batch alone, and draws only when asked to."""
+    if isinstance(policy, BeliefPolicy):
+        has_its_own_rule = getattr(policy.rule, "__self__", None) is policy
+        return has_its_own_rule and bool(vars(type(policy)).get("has_no_memory"))
+    methods = "predict", "probabilities"
+    return all(written_in(owner_of(policy, method), "dsprt_agents") for method in methods)
 
 
 def _keywords_of(predict: Callable[..., Any]) -> frozenset[str]:
+    """Those of SB3's keywords that this `predict` takes."""
     parameters = inspect.signature(predict).parameters
     named = (_KEYWORDS | {"action_masks"}) & set(parameters)
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())

@@ -35,7 +35,7 @@ def global_generators_kept(seed: int | None = None) -> Iterator[None]:
     """Hand the global generators back as they were. Meanwhile they start from `seed`, if given."""
     python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
     torch = sys.modules.get("torch")
-    torchs = torch and torch.get_rng_state()
+    torch_state = torch and torch.get_rng_state()
     try:
         if seed is not None:
             own_seed = int(np.random.SeedSequence([seed, 2]).generate_state(1)[0])
@@ -48,7 +48,7 @@ def global_generators_kept(seed: int | None = None) -> Iterator[None]:
         random.setstate(python)
         np.random.set_state(numpy)  # noqa: NPY002
         if torch:
-            torch.set_rng_state(torchs)
+            torch.set_rng_state(torch_state)
 
 
 def _global_generators() -> list[Any]:
@@ -62,15 +62,15 @@ def _state_of(generator: Any) -> object:
     if generator is random or isinstance(generator, random.Random):
         return generator.getstate()
     if generator is np.random or isinstance(generator, np.random.RandomState):
-        return _frozen(generator.get_state(legacy=False))
+        return _comparable(generator.get_state(legacy=False))
     if isinstance(generator, np.random.Generator):
-        return _frozen(generator.bit_generator.state)
+        return _comparable(generator.bit_generator.state)
     return generator.get_state().numpy().tobytes()
 
 
-def _frozen(state: Any) -> object:
+def _comparable(state: Any) -> object:
     if isinstance(state, dict):
-        return [_frozen(value) for value in state.values()]
+        return [_comparable(value) for value in state.values()]
     return state.tobytes() if isinstance(state, np.ndarray) else state
 
 

@@ -15,31 +15,32 @@ from dsprt_baselines.policies.chance import ChanceWatch, global_generators_kept
 from dsprt_baselines.policies.forms import (
     NeedsSimulationError,
     NotExactError,
-    Policy,
+    StatePolicy,
     States,
     draw_actions,
 )
 from dsprt_baselines.policies.observation_maps import are_stock, confirm_pure
-from dsprt_baselines.policies.playing import Player
+from dsprt_baselines.policies.playing import EnvDriver
 from dsprt_baselines.policies.subjects import Subject
 from dsprt_env.support.arrays import Floats
 
 Result = TypeVar("Result")
 
 TOLERANCE = 1e-5  # in a probability: float32 sums depend a little on the size of the batch
-# The states of the first block are asked about again until each has been and there have been enough
-# questions. A slow policy is let off after the fewest, once the time is up. Later blocks get less.
+# How many single questions confirm the first block of states: one for each state and at least
+# `_ENOUGH`, or only `_FEWEST` if those take over `_SECONDS`. The n-th block gets an n-th of that.
 _ENOUGH, _FEWEST, _SECONDS = 320, 128, 0.03
-_FOR_STOCK_NETS = 4  # they have no code of the user's, and a batch would disturb every row
-_CHUNK = 32
-_TRIAL_STEPS = 200, 4000  # the least and the most
+# A library's net needs only a few: if one of its layers mixes the rows of a batch, all rows differ.
+_FOR_STOCK_NETS = 4
+_QUESTIONS_AT_A_TIME = 32
+_TRIAL_STEPS = 200, 4000  # the least and the most that a policy which holds the env is played for
 
 
 class BatchesDifferError(Exception):
     """The policy's answers for a batch are not its answers for one observation at a time."""
 
 
-def exactly(subject: Subject, work: Callable[[Policy], Result]) -> Result:
+def exactly(subject: Subject, work: Callable[[StatePolicy], Result]) -> Result:
     """The result of `work` on the subject's policy as a function of the state.
 
     Raises:
@@ -78,8 +79,11 @@ def _refuse_what_is_known(subject: Subject) -> None:
 
 
 class _Asker:
+    """Asks a subject's policy about states. If `checked`, it watches for chance and asks twice."""
+
     def __init__(self, subject: Subject, checked: bool) -> None:
-        self._subject, self._caller, self._rounds = subject, subject.caller, 0
+        self._subject, self._caller = subject, subject.caller
+        self._blocks, self._in_batches = 0, False
         caller = subject.caller
         self._is_stock = caller.net is not None and sb3_models.has_only_stock_layers(caller.net)
         suspects = [] if self._is_stock else [caller.policy]
@@ -93,24 +97,24 @@ class _Asker:
             kind = NeedsSimulationError if "deterministic" in caller.keywords else NotExactError
             raise kind("deterministic=False needs probabilities, and the policy gives actions")
 
-    def policy(self, in_batches: bool) -> Policy:
-        self._rounds, self._in_batches = 0, in_batches
+    def policy(self, in_batches: bool) -> StatePolicy:
+        self._blocks, self._in_batches = 0, in_batches
         observer = self._subject.observer
         ask = self._ask_batch if in_batches else self._ask_each
         confirm = self._confirm if self._watch else None
-        return Policy(ask, observer.mode, observer.problem, in_batches, confirm)
+        return StatePolicy(ask, observer.mode, observer.problem, in_batches, confirm)
 
     def confirm_blind_to_env(self) -> None:
         """Play a copy of the env's state, then ask about the same states with the env at rest."""
         subject, states, answers = self._subject, [], []
         random = np.random.default_rng(0)
         with borrowed(subject.task, skip_rewards=True):
-            player = Player(subject.task, subject.observer.problem)
-            player.reset(0, np.zeros(player.count, np.int64))
+            driver = EnvDriver(subject.task, subject.observer.problem)
+            driver.reset(0, np.zeros(driver.count, np.int64))
             for _ in range(int(np.clip(8 * subject.problem.time_scale, *_TRIAL_STEPS))):
-                states.append([each.item(0) for each in player.states])
-                answers.append(self._ask_each(player.states.take(slice(1)))[0])
-                player.step([draw_actions(answers[-1][None], random).item()] * player.count)
+                states.append(driver.state_of(0))
+                answers.append(self._ask_each(driver.states.take(slice(1)))[0])
+                driver.step([draw_actions(answers[-1][None], random).item()] * driver.count)
             again = self._ask_each(States(*np.array(states).T))
         if np.abs(again - answers).max() > TOLERANCE:
             raise NeedsSimulationError("the policy reads the env itself, or has memory")
@@ -127,27 +131,29 @@ class _Asker:
         return np.asarray(chances)
 
     def _ask_each(self, states: States) -> Floats:
-        contexts, answers = (Context(np.array([False])), Context(np.array([True]))), []
+        at_start, later, answers = Context(np.array([True])), Context(np.array([False])), []
         for seen, now in zip(self._subject.inputs_at(states), states.time.tolist(), strict=True):
-            answer, state = self._caller.ask_one(seen, contexts[now == 0])
+            answer, state = self._caller.ask_one(seen, later if now else at_start)
             self._refuse_state(state is not None)
             answers.append(answer)
         return self._caller.as_chances(answers)
 
     def _confirm(self, states: States, reach: Floats, used: Floats) -> None:
-        """Ask again, one state at a time and in a new order, with the likelier states first."""
+        """Check the answers that were `used`, by asking again one state at a time."""
         self._refuse_chance()
-        self._rounds += 1
+        self._blocks += 1
+        is_library_code = self._is_stock or self._caller.is_ours
+        if is_library_code and self._blocks > 1:
+            return
+        # A random order, so that a memory shows. It leans gently towards the likelier states.
         reached = np.flatnonzero(reach > 0)
-        luck = np.random.default_rng(self._rounds).gumbel(size=len(reached))
+        luck = np.random.default_rng(self._blocks).gumbel(size=len(reached))
         order = reached[np.argsort(-np.log(reach[reached]) / 8 - luck)]
-        fewest, most = _FEWEST // self._rounds, max(len(order), _ENOUGH) // self._rounds
-        size = _CHUNK
-        if self._is_stock or self._caller.is_ours:
-            if self._rounds > 1:
-                return
+        fewest, most = _FEWEST // self._blocks, max(len(order), _ENOUGH) // self._blocks
+        size = _QUESTIONS_AT_A_TIME
+        if is_library_code:
             fewest = most = size = _FOR_STOCK_NETS
-        deadline = time.perf_counter() + _SECONDS / self._rounds
+        deadline = time.perf_counter() + _SECONDS / self._blocks
         for asked in itertools.count(size, size):
             chunk = order.take(np.arange(asked - size, asked), mode="wrap")
             same = np.abs(self._ask_each(states.take(chunk)) - used[chunk]).max() <= TOLERANCE

@@ -11,7 +11,7 @@ from dsprt_env.model.formulas import belief_of
 from dsprt_env.observations import Mode
 from dsprt_env.support.arrays import Array, Bools, Floats, Ints
 
-_SURE = np.eye(3)
+_SURE = np.eye(3)  # row a: the probabilities of a policy that is sure to take action a
 
 
 class NotExactError(ValueError):
@@ -29,6 +29,10 @@ class NeedsSimulationError(NotExactError):
         return f"{self.cause}; use simulate, which estimates the regret"
 
 
+class BadAnswerError(ValueError):
+    """What the policy returned is neither actions nor scores for them."""
+
+
 class States(NamedTuple):
     """States of running episodes. `ones` may be fractional, to probe between the real ones."""
 
@@ -41,7 +45,7 @@ class States(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Policy:
+class StatePolicy:
     """The form that every memoryless policy is brought into."""
 
     probabilities: Callable[[States], Floats]  # a row of three for each state
@@ -131,24 +135,24 @@ def as_probabilities(answer: Any, count: int, greedy: bool = False) -> Floats:
     """
     values = np.asarray(answer)
     if values.dtype.kind not in "iuf" or values.shape not in ((count,), (count, 1), (count, 3)):
-        raise ValueError(
+        raise BadAnswerError(
             f"the policy must return actions of shape ({count},) or scores of shape "
             f"({count}, 3), got {values.dtype} of shape {values.shape}"
         )
     if values.shape != (count, 3):
         wrong = values[(values != 0) & (values != 1) & (values != 2)]
         if len(wrong):
-            raise ValueError(f"the policy's action must be 0, 1 or 2, got {wrong[0]}")
+            raise BadAnswerError(f"the policy's action must be 0, 1 or 2, got {wrong[0]}")
         return _SURE.take(values.ravel().astype(np.int64), axis=0)
     if greedy:
         if np.isnan(values).any():
-            raise ValueError("the policy's scores must be numbers, got NaN")
+            raise BadAnswerError("the policy's scores must be numbers, got NaN")
         return np.asarray(_SURE.take(values.argmax(axis=1), axis=0))
     chances = values.astype(np.float64)
     totals = chances.sum(axis=1, keepdims=True)
     valid = (chances >= 0).all(axis=1) & (np.abs(totals[:, 0] - 1) <= 1e-6)
     if not valid.all():
-        raise ValueError(
+        raise BadAnswerError(
             f"the policy's probabilities must be ≥ 0 and sum to 1, got {chances[~valid][0]}; "
             "only a greedy policy may return Q-values or logits"
         )

@@ -57,20 +57,21 @@ def harmless(wrapper: Declared) -> Declared:
 
 
 def role_of(layer: object) -> Role:
+    """What this one layer does, judged by the classes that wrote its stepping methods."""
     if isinstance(layer, Configured):
         return Role.BASE if _is_unchanged_base(layer) else Role.UNKNOWN
     if vars(layer).get(_DECLARED):
         return Role.BYSTANDER
     owners = {owner_of(layer, method) for method in STEPPING if hasattr(type(layer), method)}
     declared = next((kind for kind in type(layer).__mro__ if _DECLARED in vars(kind)), None)
-    if declared and owners <= set(declared.__mro__):
+    if declared and owners <= set(declared.__mro__):  # no subclass has overridden them since
         return Role.BYSTANDER
     library = _library("stable_baselines3" in sys.modules)
     roles = {library.roles.get(owner, Role.UNKNOWN) for owner in owners - library.neutral if owner}
     if None in owners or len(roles) > 1:
         return Role.UNKNOWN
     role = roles.pop() if roles else Role.BOOKKEEPING
-    if role is Role.MAP and owner_of(layer, "normalize_obs") in library.roles:
+    if role is Role.MAP and owner_of(layer, "normalize_obs") in library.roles:  # VecNormalize
         return role if vars(layer)["norm_obs"] else Role.REWARDS
     return role
 
@@ -82,6 +83,7 @@ def owner_of(instance: object, method: str) -> type | None:
         return None
     function = vars(owner)[method]
     if isfunction(function) and function.__globals__.get("__name__") != owner.__module__:
+        # It was patched into the class, or decorated. A declared class may do either.
         return owner if _DECLARED in vars(owner) else None
     return owner
 

@@ -13,7 +13,7 @@ from dsprt_baselines.policies.chance import ChanceWatch
 from dsprt_baselines.policies.envs import EnvDescription
 from dsprt_baselines.policies.forms import NeedsSimulationError
 from dsprt_baselines.policies.layers import owner_of, written_in
-from dsprt_baselines.policies.playing import Player
+from dsprt_baselines.policies.playing import EnvDriver
 from dsprt_env.observations import Observer
 
 _TRIAL_STEPS = 100, 2000  # the least and the most
@@ -45,21 +45,23 @@ def confirm_pure(env: EnvDescription, wrapped: Any, observer: Observer) -> None:
     """
     least, most = _TRIAL_STEPS
     steps = int(np.clip(1.5 * env.problem.time_scale, least, most))
-    random, trial = np.random.default_rng(0), []
+    states, observations = [], []
     with borrowed(wrapped, skip_rewards=True):
-        player = Player(wrapped, observer.problem)
-        seen = player.reset(0, np.zeros(player.count, np.int64))
+        driver = EnvDriver(wrapped, observer.problem)
+        seen = driver.reset(0, np.zeros(driver.count, np.int64))
         watch = ChanceWatch(wrapped, *env.maps[0])
-        slots = itertools.cycle(range(player.count))
-        each_step = max(min(_TRIAL_OBSERVATIONS // steps, player.count), player.count // steps + 1)
+        # The envs of a vector are looked at in turn, and each of them at least once.
+        slots = itertools.cycle(range(driver.count))
+        each_step = max(min(_TRIAL_OBSERVATIONS // steps, driver.count), driver.count // steps + 1)
         for _ in range(steps):
             for slot in itertools.islice(slots, each_step):
-                if not player.idle[slot]:
-                    trial.append(([each.item(slot) for each in player.states], copied(seen[slot])))
-            seen = player.step([0] * player.count)
-        trial = [trial[index] for index in random.permutation(len(trial))]
-        again = mapped(env, observer(*np.array([state for state, _ in trial]).T))
-        if watch.drew() or not all(map(are_equal, (seen for _, seen in trial), again)):
+                if not driver.idle[slot]:
+                    states.append(driver.state_of(slot))
+                    observations.append(copied(seen[slot]))
+            seen = driver.step([0] * driver.count)
+        order = np.random.default_rng(0).permutation(len(states))
+        again = mapped(env, observer(*np.array(states)[order].T))
+        if watch.drew() or not all(map(are_equal, (observations[i] for i in order), again)):
             raise NeedsSimulationError(
                 f"{', '.join(env.changing_layers)} gives different observations for one state: it "
                 "keeps state, draws noise, or differs between the envs of the vector"

@@ -20,6 +20,7 @@ from dsprt_env.engine.batch import Snapshot
 from dsprt_env.engine.dynamics import CORRECT, RUNNING, TRUNCATED, WRONG
 from dsprt_env.support.arrays import Array, Bools, Ints
 
+NO_ACTION = -1  # in place of a step's action, where a wrapper's reset cut the episode off
 _PATIENCE = 10_000  # steps of the outer env in which no innermost one moves
 
 
@@ -44,10 +45,19 @@ def autoreset_mode_of(env: Any) -> AutoresetMode:
     return AutoresetMode(env.unwrapped.autoreset_mode)
 
 
-class Player:
+class EnvDriver:
     """Plays an env that it may change: a new one, or a borrowed one.
 
-    Each env of a vector is a slot. Slot i records its next `left[i]` episodes.
+    Each env of a vector is a slot, and a single env has one.
+
+    Attributes:
+        count: How many slots there are.
+        states: Each slot's true state.
+        left: How many more episodes each slot is to record.
+        starting: Where the latest observation is an episode's first.
+        idle: Where the next step only resets the env, and ignores its action.
+        buffered: How many steps wait to be drained.
+        cut_off: How many recorded episodes were cut off since the caller last set this to 0.
     """
 
     def __init__(self, env: Any, believes: Problem | None = None) -> None:
@@ -71,7 +81,9 @@ class Player:
         self._autoreset = autoreset_mode_of(env) if isinstance(env, VectorEnv) else None
         self.has_our_actions = actions == spaces.Discrete(3)
         self.states = States(*np.zeros((3, self.count), np.int64))
-        self.left, self._episode, self._unseen_ends = np.zeros((3, self.count), np.int64)
+        self.left, self._episode = np.zeros((2, self.count), np.int64)
+        # Episodes that the innermost env has ended, and the outer one has not yet followed up.
+        self._unseen_ends = np.zeros(self.count, np.int64)
         self.starting, self.idle = np.ones(self.count, np.bool_), np.zeros(self.count, np.bool_)
         self.buffered = self.cut_off = self._silent_steps = 0
         self._rows: list[tuple[int, ...]] = []
@@ -91,7 +103,7 @@ class Player:
         return [seen] if self._is_single else unstacked(seen)
 
     def step(self, actions: Any) -> Seen:
-        """Afterwards `starting` marks first observations, and `idle` those that need no action."""
+        """Step every slot, and reset those whose episode ends."""
         env = self._env
         self._silent_steps += 1
         if self._is_single:
@@ -114,6 +126,10 @@ class Player:
         self._check_ends(self.starting)
         return unstacked(seen)
 
+    def state_of(self, slot: int) -> list[int]:
+        """The fields of `States` for one slot."""
+        return [column.item(slot) for column in self.states]
+
     def masks(self) -> Array:
         """sb3-contrib's action masks, a row for each slot."""
         env = self._env
@@ -123,7 +139,7 @@ class Player:
         return np.stack(call("action_masks"))
 
     def drain(self) -> Steps:
-        """The steps recorded since the last call. A cut-off by a wrapper has the action −1."""
+        """The steps recorded since the last call."""
         rows = np.array(self._rows, np.int64).reshape(-1, len(Steps._fields)).T
         steps = Steps(*np.concatenate([rows, *self._blocks], axis=1))
         self._rows, self._blocks, self.buffered = [], [], 0
@@ -139,14 +155,15 @@ class Player:
             )
 
     def _hear_one(self, slot: int, info: dict[str, Any]) -> None:
+        """An innermost env calls this after each of its steps and resets."""
         states, outcome = self.states, info.get("outcome", RUNNING)
         time, ones = states.time.item(slot), states.ones.item(slot)
         if info["time"] or outcome:
             action = action_that(outcome, info["hypothesis"]) if outcome else 0
             self._silent_steps = 0
         else:  # a reset, which cuts off an episode that was under way
-            action, outcome = -1, TRUNCATED if time else RUNNING
-        if self.left.item(slot) and (action >= 0 or outcome):
+            action, outcome = NO_ACTION, TRUNCATED if time else RUNNING
+        if self.left.item(slot) and (action != NO_ACTION or outcome):
             self._rows.append((self._episode.item(slot), time, ones, action, outcome))
             self.buffered += 1
             if outcome:
@@ -165,7 +182,7 @@ class Player:
         abandoned = moved & ~stepped & (states.time > 0)
         outcome = np.where(abandoned, TRUNCATED, now.outcome * stepped)
         if (kept := (stepped | abandoned) & (left > 0)).any():
-            action = np.where(abandoned, -1, action_that(outcome, now.hypothesis))
+            action = np.where(abandoned, NO_ACTION, action_that(outcome, now.hypothesis))
             steps = np.array([self._episode[slots], states.time, states.ones, action, outcome])
             self._blocks.append(steps[:, kept])
             self.buffered += int(kept.sum())

@@ -59,10 +59,12 @@ def refuse_missing_wrappers(model: Any, task: object, env: EnvDescription, mode:
         missing = () if env.changing_layers else trained_in.changing_layers
         if trained_in.has_masks and not env.has_masks:
             missing += ("action masks",)
-    has_it = hasattr(task, "normalize_obs") or model.get_vec_normalize_env() is not None
-    if not env.changing_layers and not has_it:
-        kept = model._last_original_obs, model._last_obs
-        missing += ("VecNormalize",) * was_normalised(*kept, hasattr(model, "replay_buffer"), mode)
+    # A loaded model has no env, but its last observations can still show a `VecNormalize`.
+    normaliser_is_known = hasattr(task, "normalize_obs") or model.get_vec_normalize_env()
+    if not env.changing_layers and not normaliser_is_known:
+        is_off_policy = hasattr(model, "replay_buffer")
+        if was_normalised(model._last_original_obs, model._last_obs, is_off_policy, mode):
+            missing += ("VecNormalize",)
     if missing:
         raise NotExactError(
             f"the model was trained behind {', '.join(missing)}, which this env lacks: pass the "
@@ -80,10 +82,10 @@ def was_normalised(raw: Any, seen: Any, off_policy: bool, mode: Mode) -> bool:
         return raw is not None
     if seen is None or np.shape(raw) != np.shape(seen) or np.shape(raw)[1:] != (2,):
         return False
-    clock = [1.0, float(mode == "counts")]
+    clock = [1.0, float(mode == "counts")]  # the weights that give t / T
     before, now = raw @ clock, seen @ clock
     with np.errstate(divide="ignore", invalid="ignore"):
-        steps = before / (now - before)
+        steps = before / (now - before)  # a whole number, if the clock has gone on by one step
         follows = (now > before) & (np.abs(steps - steps.round()) <= 1e-6 * (1 + steps) ** 2)
     return not (follows | (now == 0) | (now == before)).all()
 
@@ -93,5 +95,5 @@ def _described_as_far_as_open(trained_in: Any, fallback: EnvDescription) -> EnvD
     try:
         return describe_env(trained_in)
     except ValueError:
-        normalises = getattr(trained_in, "norm_obs", False)
-        return EnvDescription(fallback.problem, unknown_layers=("VecNormalize",) * normalises)
+        layers = ("VecNormalize",) if getattr(trained_in, "norm_obs", False) else ()
+        return EnvDescription(fallback.problem, unknown_layers=layers)

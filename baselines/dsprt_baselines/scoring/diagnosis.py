@@ -18,14 +18,14 @@ from dsprt_baselines.optimum.oracle import solve
 from dsprt_baselines.policies.callers import AnyPolicy
 from dsprt_baselines.policies.envs import Task
 from dsprt_baselines.policies.exact import exactly
-from dsprt_baselines.policies.forms import Policy
+from dsprt_baselines.policies.forms import StatePolicy
 from dsprt_baselines.policies.subjects import Subject, subject_of
 from dsprt_baselines.scoring import verdicts
 from dsprt_baselines.scoring.evaluation import Evaluation, Performance
 from dsprt_baselines.scoring.step_limits import StepLimit, step_limit_for
 from dsprt_baselines.scoring.threshold_scan import scan_thresholds
 from dsprt_baselines.scoring.thresholds import Thresholds
-from dsprt_baselines.scoring.visits import Visits, follow
+from dsprt_baselines.scoring.visits import Visits, record_visits
 from dsprt_env import Problem
 from dsprt_env.support.arrays import Floats
 
@@ -64,8 +64,11 @@ class Breakdown:
         by_state, start = np.empty((len(self.visits.time), 3)), 0
         solve(self.problem).table(int(self.visits.time[-1]))  # once, not again for each part
         for part in self.visits.in_parts():
-            by_state[start : (start := start + len(part.time))] = _split_regret(self.problem, part)
-        if self.result.cut_off:  # those episodes were spared the cost of a final choice
+            by_state[start : start + len(part.time)] = _split_regret(self.problem, part)
+            start += len(part.time)
+        if self.result.cut_off:
+            # Those episodes were spared the cost of a final choice, which the terms count on.
+            # Taking it from their waits makes the three parts add up to the regret again.
             too_early, too_late, wrong_side = by_state.sum(axis=0)
             by_state[:, 1] *= (self.result.regret - too_early - wrong_side) / too_late
         return by_state
@@ -171,8 +174,8 @@ def diagnosis_of(subject: Subject, limit: StepLimit) -> Diagnosis:
     problem = subject.problem
     solve(problem).table(0).check_size()
 
-    def work(policy: Policy) -> Diagnosis:
-        visits, result = follow(policy, problem, limit, subject.believes)
+    def work(policy: StatePolicy) -> Diagnosis:
+        visits, result = record_visits(policy, problem, limit, subject.believes)
         scan = partial(scan_thresholds, policy, problem, visits)
         # A user's policy or normaliser may go on learning, so it must be probed now.
         can_wait = subject.caller.is_ours and not subject.env.changing_layers

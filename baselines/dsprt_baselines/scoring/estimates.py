@@ -17,9 +17,9 @@ from dsprt_baselines.scoring.threshold_fit import fit_thresholds
 from dsprt_baselines.scoring.thresholds import Thresholds
 from dsprt_baselines.scoring.visits import Visits
 from dsprt_env import NoDeadline, Problem
-from dsprt_env.engine.dynamics import CORRECT, TIMED_OUT
+from dsprt_env.engine.dynamics import CORRECT, TIMED_OUT, TRUNCATED, WRONG
 from dsprt_env.model.formulas import choice_costs
-from dsprt_env.support.arrays import Array, Floats
+from dsprt_env.support.arrays import Array, Floats, Ints
 from dsprt_env.support.progress import with_progress
 
 FEW_LOSING_EPISODES = 30
@@ -94,35 +94,40 @@ def estimate_from(
     seen = played.counts.sum(axis=1)
     chances = played.counts / seen[:, None]
     visits = Visits.of(problem, played.time, played.ones, seen / count, chances)
-    steps = int(played.end_times.max()) + 1
-    endings = np.zeros(4 * steps, np.int64)
-    for times, outcomes in zip(_parts(played.end_times), _parts(played.outcomes), strict=True):
-        endings += np.bincount(4 * times + (outcomes - 1), minlength=4 * steps)
-    correct, wrong, timed_out, cut_off = endings.reshape(steps, 4).T / count
+    shares = _endings_by_time(played) / count
     regret = float(played.regrets.mean())
     variance = _deviations(played.regrets, regret, 2) / (count - 1) if count > 1 else math.nan
     if true_variance is not None and _count_losing(played.regrets) >= FEW_LOSING_EPISODES:
         # The sample's variance is too low just when it has missed the rare, large mistakes.
         margin = _CAUTIOUS_Z * math.sqrt(max(variance, true_variance) / count)
-        largest = float(played.regrets.max()) / count  # which one episode more or less would move
-        interval = max(regret - margin - largest / 2, 0.0), regret + margin + largest / 2
+        margin += float(played.regrets.max()) / count / 2  # half of what one more episode can move
+        interval = max(regret - margin, 0.0), regret + margin
     else:
         interval = _interval_with_unseen_mistake(problem, played.regrets)
     return Estimate(
-        oracle.loss + regret,
-        regret,
-        oracle.score(regret),
-        correct,
-        wrong,
-        timed_out,
-        math.sqrt(variance / count),
-        interval,
-        played.regrets,
-        name,
-        problem,
-        visits,
-        cut_off=float(cut_off.sum()),
+        loss=oracle.loss + regret,
+        regret=regret,
+        score=oracle.score(regret),
+        correct=shares[:, CORRECT],
+        wrong=shares[:, WRONG],
+        timed_out=shares[:, TIMED_OUT],
+        cut_off=float(shares[:, TRUNCATED].sum()),
+        regret_stderr=math.sqrt(variance / count),
+        regret_interval=interval,
+        regrets=played.regrets,
+        name=name,
+        problem=problem,
+        visits=visits,
     )
+
+
+def _endings_by_time(played: Episodes) -> Ints:
+    """How many episodes ended at each time (a row) with each outcome (a column)."""
+    endings = np.zeros((int(played.end_times.max()) + 1, TRUNCATED + 1), np.int64)
+    for times, outcomes in zip(_parts(played.end_times), _parts(played.outcomes), strict=True):
+        cells = endings.shape[1] * times + outcomes
+        endings += np.bincount(cells, minlength=endings.size).reshape(endings.shape)
+    return endings
 
 
 def score_trials(
@@ -146,7 +151,7 @@ def score_trials(
 
 def _steps_of(samples: Sequence[Array], choices: Sequence[int | None], first_trial: int) -> Steps:
     lengths = np.array([len(each) for each in samples])
-    first = np.cumsum(lengths + 1) - lengths - 1
+    first = np.cumsum(lengths + 1) - lengths - 1  # a trial has a step for each sample, and a last
     trial = np.repeat(np.arange(len(lengths)), lengths + 1)
     time = np.arange(len(trial)) - first[trial]
     arrived = np.zeros(len(trial), np.int64)
@@ -160,7 +165,7 @@ def _steps_of(samples: Sequence[Array], choices: Sequence[int | None], first_tri
 
 
 def _interval_with_unseen_mistake(problem: Problem, regrets: Floats) -> tuple[float, float]:
-    """Gaffke's interval, by its first three moments.
+    """Gaffke's interval, from its first three moments by the Cornish-Fisher expansion.
 
     Its upper end is the Bayesian bootstrap's with one more episode, as bad as the worst one seen
     plus the costliest single mistake. Its lower end adds an episode without regret instead.
@@ -173,8 +178,8 @@ def _interval_with_unseen_mistake(problem: Problem, regrets: Floats) -> tuple[fl
         mean = (float(regrets.sum()) + added) / count
         squares, cubes = (_deviations(regrets, mean, n) + (added - mean) ** n for n in (2, 3))
         spread = math.sqrt(squares / (count * (count + 1)))
-        lean = 2 * cubes / (count * (count + 1) * (count + 2))
-        ends.append(mean + z * spread + (z**2 - 1) * lean / (6 * spread**2 + 1e-300))
+        third_moment = 2 * cubes / (count * (count + 1) * (count + 2))
+        ends.append(mean + z * spread + (z**2 - 1) * third_moment / (6 * spread**2 + 1e-300))
     few = _count_losing(regrets) < FEW_LOSING_EPISODES
     return 0.0 if few else max(ends[0], 0.0), ends[1]
 

@@ -9,7 +9,7 @@ from dsprt_baselines.optimum.oracle import solve
 from dsprt_baselines.policies.callers import AnyPolicy
 from dsprt_baselines.policies.envs import Task
 from dsprt_baselines.policies.exact import exactly
-from dsprt_baselines.policies.forms import Policy
+from dsprt_baselines.policies.forms import StatePolicy
 from dsprt_baselines.policies.subjects import subject_of
 from dsprt_baselines.scoring.forward import MAX_STILL_WAITING, Totals, forward_pass
 from dsprt_baselines.scoring.step_limits import step_limit_for
@@ -34,7 +34,7 @@ class Performance:
 
     loss: float
     regret: float
-    score: float | None  # None where choosing at once is optimal
+    score: float | None
     correct: Floats = field(repr=False)
     wrong: Floats = field(repr=False)
     timed_out: Floats = field(repr=False)
@@ -172,7 +172,7 @@ def evaluate(
     subject = subject_of(policy, task, observation, deterministic, believes)
     limit = step_limit_for(subject.env, max_steps)
 
-    def totals(on_states: Policy) -> Floats:
+    def totals(on_states: StatePolicy) -> Floats:
         blocks = forward_pass(on_states, subject.problem, limit)
         return np.concatenate([block.totals for block in blocks])
 

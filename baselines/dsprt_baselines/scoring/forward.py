@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsprt_baselines.policies.forms import Policy, States
+from dsprt_baselines.policies.forms import StatePolicy, States
 from dsprt_baselines.scoring.step_limits import DoesNotStopError, StepLimit
 from dsprt_env import Problem
 from dsprt_env.engine.jit import compiled
@@ -17,7 +17,7 @@ from dsprt_env.support.arrays import Floats, Ints
 from dsprt_env.support.progress import progress_bar
 
 MAX_STILL_WAITING = 1e-12
-_NEGLIGIBLE = 1e-19  # of all episodes, per unit of the largest cost
+_NEGLIGIBLE = 1e-19  # the share of all episodes at which the pass ends, if no cost is above 1
 _BLOCK_STEPS = 48
 _BLOCK_STATES = 2**21  # a very wide front takes fewer steps at a time, to fit in memory
 
@@ -41,13 +41,15 @@ class Block(NamedTuple):
     totals: Floats  # a row of `Totals` for each step
 
 
-def forward_pass(policy: Policy, problem: Problem, limit: StepLimit) -> Iterator[Block]:
+def forward_pass(policy: StatePolicy, problem: Problem, limit: StepLimit) -> Iterator[Block]:
     """The blocks of the pass, each once the policy's answers in it have been confirmed."""
     front = _Front(policy, problem)
     with progress_bar("following episodes") as show:
         while front.is_running and front.time < limit.steps:
             hazards = front.next_hazards(limit.steps)
-            block = front.advance(hazards) if policy.takes_batches else front.advance_singly(hazards)
+            block = (
+                front.advance(hazards) if policy.takes_batches else front.advance_singly(hazards)
+            )
             if policy.confirm:
                 policy.confirm(block.states, block.reach, block.probabilities)
             show(max(front.time / limit.steps, 1 - front.waiting))
@@ -59,12 +61,12 @@ def forward_pass(policy: Policy, problem: Problem, limit: StepLimit) -> Iterator
 class _Front:
     """The episodes that are still running at `time`."""
 
-    def __init__(self, policy: Policy, problem: Problem) -> None:
+    def __init__(self, policy: StatePolicy, problem: Problem) -> None:
         self._policy, self._problem = policy, problem
         self._negligible = _NEGLIGIBLE / max(1, problem.deadline_cost, problem.time_cost)
         # A state has a layer for each value of the latest sample only if the policy can see that.
         self._layers = 2 if policy.mode == "sample" else 1
-        self._mass = np.zeros((1, self._layers, 2))  # by ones − fewest, layer and hypothesis
+        self._mass = np.zeros((1, self._layers, 2))  # by ones − fewest ones, layer, hypothesis
         self._mass[0, 0] = 1 - problem.prior, problem.prior
         self.time = self._fewest_ones = 0
         self.waiting = 1.0
@@ -114,6 +116,7 @@ class _Front:
 
 @compiled
 def _states(now: int, low: int, width: int, steps: int, layers: int) -> tuple[Ints, Ints, Ints]:
+    """The fields of `States`, for all that so many steps can reach from a row at time `now`."""
     count = layers * (steps * width + steps * (steps - 1) // 2)
     time, ones = np.empty(count, np.int64), np.empty(count, np.int64)
     latest = np.zeros(count, np.int64)
@@ -132,6 +135,7 @@ def _states(now: int, low: int, width: int, steps: int, layers: int) -> tuple[In
 def _push(
     start: Floats, probabilities: Floats, hazards: Floats, q0: float, q1: float
 ) -> tuple[Floats, Floats, Floats]:
+    """The mass after these steps, the chance of each of their `_states`, and their `Totals`."""
     width, layers, steps = start.shape[0], start.shape[1], len(hazards)
     mass, following = np.zeros((width + steps, layers, 2)), np.zeros((width + steps, layers, 2))
     mass[:width] = start

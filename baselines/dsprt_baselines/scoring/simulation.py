@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 from dsprt_baselines.optimum.horizon import TooLargeError
 from dsprt_baselines.optimum.oracle import solve
@@ -14,7 +15,7 @@ from dsprt_baselines.scoring.estimates import Estimate, estimate_from
 from dsprt_baselines.scoring.rollouts import roll_out
 from dsprt_baselines.scoring.step_limits import DoesNotStopError, StepLimit, step_limit_for
 from dsprt_baselines.scoring.table_rollouts import PolicyTable, play_table, tabulate_policy
-from dsprt_baselines.scoring.visits import MAX_KEPT_STATES, follow
+from dsprt_baselines.scoring.visits import MAX_KEPT_STATES, record_visits
 from dsprt_env.model.formulas import choice_costs
 from dsprt_env.support.arrays import Floats
 from dsprt_env.support.validation import whole_number
@@ -78,7 +79,8 @@ def _as_table(subject: Subject, limit: StepLimit, episodes: int) -> PolicyTable 
     affordable = MAX_KEPT_STATES if subject.caller.is_ours else 20_000 + 50 * episodes
     try:
         visits, _ = exactly(
-            subject, lambda it: follow(it, subject.problem, limit, None, affordable)
+            subject,
+            partial(record_visits, problem=subject.problem, limit=limit, most_states=affordable),
         )
     except DoesNotStopError as error:
         if not error.is_rare_among(episodes):

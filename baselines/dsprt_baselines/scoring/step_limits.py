@@ -34,6 +34,12 @@ class StepLimit(NamedTuple):
     steps: int
     scores_cut_off: bool = False  # whether an episode that is cut off counts as it was played
 
+    def allows_waiting_until(self, time: int) -> bool:
+        return time < self.steps or (self.scores_cut_off and time == self.steps)
+
+    def allows_cut_off(self, time: int) -> bool:
+        return self.scores_cut_off and time >= self.steps
+
 
 def step_limit_for(
     env: EnvDescription, max_steps: int | None = None, as_played: bool = False

@@ -5,21 +5,20 @@ episode has the policy's regret as its mean, without the luck of the samples and
 that makes the plain loss noisy.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from dsprt_baselines.optimum.horizon import TooLargeError
 from dsprt_baselines.optimum.oracle import solve
-from dsprt_baselines.policies.playing import Steps
+from dsprt_baselines.policies.playing import NO_ACTION, Steps
 from dsprt_baselines.scoring.visits import MAX_KEPT_STATES
 from dsprt_env import Problem
 from dsprt_env.engine.dynamics import RUNNING, TRUNCATED
 from dsprt_env.model.formulas import stop_cost
 from dsprt_env.support.arrays import Array, Floats, Ints
 
-_STATE_STRIDE = 2**31
+_STATE_STRIDE = 2**31  # a step's code is (time · this + ones) · 3 + action
 
 
 class Episodes(NamedTuple):
@@ -41,7 +40,7 @@ class Tally:
         self._regrets = np.zeros(episodes)
         self._end_times, self._outcomes = np.zeros(episodes, np.int32), np.zeros(episodes, np.int8)
         self._codes, self._counts = np.empty(0, np.int64), np.empty(0)
-        self.earliest_cut_off = math.inf
+        self.earliest_cut_off: int | None = None
 
     def add(self, steps: Steps) -> None:
         ended = steps.outcome != RUNNING
@@ -49,11 +48,12 @@ class Tally:
         self._end_times[steps.episode[ended]] = end_times
         self._outcomes[steps.episode[ended]] = steps.outcome[ended]
         if (cut := steps.outcome == TRUNCATED).any():
-            self.earliest_cut_off = min(self.earliest_cut_off, end_times[cut[ended]].min())
+            earliest = int(end_times[cut[ended]].min())
+            self.earliest_cut_off = min(earliest, self.earliest_cut_off or earliest)
             # Step regrets count on an optimal ending, which a cut-off episode never pays for.
             belief = self._oracle.problem.belief(steps.time[cut], steps.ones[cut])
             self._regrets[steps.episode[cut]] -= stop_cost(belief)
-        episode, time, ones, action, _ = (column[steps.action >= 0] for column in steps)
+        episode, time, ones, action, _ = (column[steps.action != NO_ACTION] for column in steps)
         codes, position, counts = np.unique(
             (time * _STATE_STRIDE + ones) * 3 + action, return_inverse=True, return_counts=True
         )
@@ -62,7 +62,7 @@ class Tally:
         self._count(codes, counts)
 
     def _count(self, codes: Ints, counts: Ints) -> None:
-        """Add to the counts of these codes, which are in order. The known ones stay so."""
+        """Add to the counts of these codes. Both they and the known ones are sorted."""
         places = np.searchsorted(self._codes, codes)
         new = places == np.searchsorted(self._codes, codes, "right")
         self._counts[places[~new]] += counts[~new]

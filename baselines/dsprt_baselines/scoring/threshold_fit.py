@@ -12,31 +12,28 @@ not wherever else the steps would allow. The band is that of the first fit, whic
 """
 
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from dsprt_baselines.optimum.oracle import solve
-from dsprt_baselines.scoring.thresholds import Thresholds
+from dsprt_baselines.scoring.thresholds import Thresholds, runs_of_waiting
 from dsprt_baselines.scoring.visits import Visits
 from dsprt_env import Problem
 from dsprt_env.model.formulas import belief_of
 from dsprt_env.support.arrays import Bools, Floats, Ints
 
-RARE = 1e-7  # times that fewer episodes reach are left out
-
-_MOST_KNOTS = 64
+_MOST_KNOTS = 64  # the times at which the curve is fitted; steps in between are pooled
 _LEVELS = 128  # of log-odds, from ½ to the strongest belief that matters
 _STRONGEST = 12.0
 _NOISES = 0.1, 1, 2, 4, 8, 16, 32  # in levels
-_LAPSES = 1e-7, 0.003, 0.03
+_LAPSES = 1e-7, 0.003, 0.03  # chances of doing the opposite, however far from the threshold
 _TIME_SCALES = 2.0, 0.8, 0.3, 0.1  # over which a threshold can turn, in spans of time
 _QUICKEST_TURN = 5.5  # steps; a quicker curve would only trace the lattice's own zigzag
-_SHAPED_ODDS = (
-    0.25  # the prior odds that a threshold is the optimal one, stretched and bent a little
-)
+_SHAPED_ODDS = 0.25  # the prior odds that a threshold is the optimal one, a little distorted
 _STRETCH, _BEND = 0.1, 0.02  # as shares of that threshold, and of all the levels
-_ROUNDS = 14
+_ROUNDS = 14  # of expectation propagation
 _MANY_WAITS = 200  # with no stop at all, they still show that the threshold lies beyond them
 _SURE = 20  # visits to a state, from which a sample shows what is done there
 
@@ -50,6 +47,14 @@ class _Prior(NamedTuple):
     scale: float  # the time over which that curve can turn
 
 
+class _Side(NamedTuple):
+    """One threshold's distance from ½ in log-odds at each time, and the edges of its band."""
+
+    line: Floats
+    inner: Floats
+    outer: Floats
+
+
 class _Posterior(NamedTuple):
     evidence: float
     mean: Floats  # of the threshold's distance from ½ in levels, at each time
@@ -60,30 +65,25 @@ def fit_thresholds(
     problem: Problem, visits: Visits, episodes: int, exact: bool = False
 ) -> Thresholds:
     """Thresholds from the `visits` of so many episodes, or from `exact` chances weighed as such."""
-    steps = int(np.count_nonzero(visits.reach_by_time > RARE))
+    steps = visits.common_steps
     time, odds = visits.time, problem.log_odds(visits.time, visits.ones)
     visited = episodes * visits.reach * (time < steps)
     waits = visited * visits.probabilities[:, 0]
     stops = visited - waits
-    # A cut-off, where a wide region closes at once, is a cliff that no smooth curve could follow.
-    last = time == steps - 1
-    was_wide = np.count_nonzero((time >= steps - 3) & (waits > stops)) >= 5  # in two steps
-    hasty = steps == 1 and solve(problem).loss < solve(problem).loss_at_once
-    cliff = not waits[last].any() and (hasty or (was_wide and visited[last].sum() >= 5))
-    fitted = (visited > 0.01) & ~(last & cliff)
-    some = np.unique(
-        np.linspace(0, steps - 1, min(_MOST_KNOTS, solve(problem).affordable_times))
-        .round()
-        .astype(np.int64)
+    cut_off = _ends_in_cut_off(problem, time, waits, stops, steps)
+    fitted = (visited > 0.01) & ~(cut_off & (time == steps - 1))
+    below, above = (
+        _fit_side(time[own], np.abs(odds[own]), waits[own], stops[own], optimal)
+        for own, optimal in zip(
+            (fitted & (odds <= 0), fitted & (odds >= 0)),
+            _optimal_distances(problem, steps),
+            strict=True,
+        )
     )
-    doubt = np.clip(np.abs(np.array(solve(problem).thresholds(some)) - [[0], [1]]), 1e-9, 0.5)
-    optimal = [np.interp(np.arange(steps), some, np.log((1 - each) / each)) for each in doubt]
-    sides = [
-        _fit_side(time[own], np.abs(odds[own]), waits[own], stops[own], shape)
-        for own, shape in zip((fitted & (odds <= 0), fitted & (odds >= 0)), optimal, strict=True)
-    ]
-    lower, upper = belief_of(-sides[0]), belief_of(sides[1])
-    if cliff:
+    # Each has three rows: the threshold, and the low and the high edge of its band.
+    lower = belief_of(-np.array([below.line, below.outer, below.inner]))
+    upper = belief_of(np.array([above.line, above.inner, above.outer]))
+    if cut_off:
         lower[:, -1] = upper[:, -1] = 0.5
     shape = np.where(np.isnan(lower[0]) & np.isnan(upper[0]), "unknown", "interval")
     shape[lower[0] == upper[0]] = "empty"
@@ -93,29 +93,52 @@ def fit_thresholds(
     split = _split_stretches(time[decided], odds[decided], (waits > stops)[decided])
     at = split[:, 0].astype(np.int64)
     shape[at], lower[:, at], upper[:, at] = "split", np.nan, np.nan
-    chances = visits.reach_by_time[:steps], *visits.stops_by_time(steps)
+    stops_low, stops_high = visits.stops_by_time(steps)
     return Thresholds(
-        problem,
-        np.arange(steps),
-        lower[0],
-        upper[0],
-        shape,
-        *chances,
-        split,
-        lower[:0:-1],
-        upper[1:],
+        problem=problem,
+        time=np.arange(steps),
+        lower=lower[0],
+        upper=upper[0],
+        shape=shape,
+        reach=visits.reach_by_time[:steps],
+        stops_low=stops_low,
+        stops_high=stops_high,
+        split_stretches=split,
+        lower_band=lower[1:],
+        upper_band=upper[1:],
     )
 
 
-def _fit_side(
-    time: Ints, distance: Floats, waits: Floats, stops: Floats, optimal: Floats
-) -> Floats:
-    """The threshold's distance from ½ in log-odds at each time, and the two edges of its band."""
+def _ends_in_cut_off(
+    problem: Problem, time: Ints, waits: Floats, stops: Floats, steps: int
+) -> bool:
+    """Whether a wide region closes all at once at the last time. No smooth curve could do that."""
+    last, oracle = time == steps - 1, solve(problem)
+    if waits[last].any():
+        return False
+    if steps == 1 and oracle.loss < oracle.loss_at_once:  # it chooses at once, and should not
+        return True
+    waiting_states_just_before = np.count_nonzero((time >= steps - 3) & (waits > stops))
+    return bool(waiting_states_just_before >= 5 and stops[last].sum() >= 5)
+
+
+def _optimal_distances(problem: Problem, steps: int) -> list[Floats]:
+    """How far the optimal lower and upper thresholds are from ½ at each time, in log-odds."""
+    oracle = solve(problem)
+    evenly = np.linspace(0, steps - 1, min(_MOST_KNOTS, oracle.affordable_times))
+    some = np.unique(evenly.round().astype(np.int64))
+    lower, upper = oracle.thresholds(some)
+    doubts = np.clip([lower, 1 - upper], 1e-9, 0.5)
+    return [np.interp(np.arange(steps), some, np.log((1 - each) / each)) for each in doubts]
+
+
+def _fit_side(time: Ints, distance: Floats, waits: Floats, stops: Floats, optimal: Floats) -> _Side:
+    """From the waits and stops at states with these times and distances from ½."""
     steps = len(optimal)
     if not waits.any() or (stops.sum() < 0.5 and waits.sum() < _MANY_WAITS):
-        return np.full((3, steps), np.nan)
+        return _Side(*np.full((3, steps), np.nan))
     level = min(1.25 * distance.max() + 0.1, _STRONGEST) / _LEVELS
-    width = -(-steps // _MOST_KNOTS)
+    width = math.ceil(steps / _MOST_KNOTS)
     knots = np.arange(0, steps, width, dtype=np.float64) + (width - 1) / 2
     counts = np.zeros((2, len(knots), _LEVELS + 1))
     cells = time // width, np.rint(np.minimum(distance / level, _LEVELS)).astype(np.int64)
@@ -129,15 +152,16 @@ def _fit_side(
     likeliest = max(likelihoods, key=lambda logs: np.logaddexp.reduce(logs, axis=1).sum())
     flat = np.full(steps, _LEVELS / 2)
     priors = [
-        _Prior(flat, 0, _LEVELS, max(scale * steps, _QUICKEST_TURN)) for scale in _TIME_SCALES
+        _Prior(flat, stretch=0, bend=_LEVELS, scale=max(scale * steps, _QUICKEST_TURN))
+        for scale in _TIME_SCALES
     ]
-    priors.append(_Prior(optimal / level, _STRETCH, _BEND * _LEVELS, 0.5 * steps))
+    priors.append(_Prior(optimal / level, _STRETCH, bend=_BEND * _LEVELS, scale=steps / 2))
     *free, shaped = (_posterior(likeliest, candidates, knots, prior) for prior in priors)
     best = max(free, key=lambda posterior: posterior.evidence)
     share = belief_of(shaped.evidence - best.evidence + np.log(_SHAPED_ODDS))
     line = share * shaped.mean + (1 - share) * best.mean
     low, high = best.mean - 1.96 * best.spread, best.mean + 1.96 * best.spread
-    return np.asarray(level * np.maximum([line, np.minimum(low, line), np.maximum(high, line)], 0))
+    return _Side(*level * np.maximum([line, np.minimum(low, line), np.maximum(high, line)], 0))
 
 
 def _log_likelihoods(counts: Floats, candidates: Floats, noise: float, lapse: float) -> Floats:
@@ -189,12 +213,10 @@ def _split_stretches(time: Ints, log_odds: Floats, waits: Bools) -> Floats:
     """The stretches of waiting at times that have several. Each ends midway to the next stop."""
     order = np.lexsort((log_odds, time))
     time, log_odds, waits = time[order], log_odds[order], waits[order]
-    new_time = np.diff(time, prepend=-1, append=-1) != 0
-    padded = np.concatenate([log_odds[:1], log_odds, log_odds[-1:]])
-    between = (padded[:-1] + padded[1:]) / 2
-    opens = waits & (new_time[:-1] | ~np.roll(waits, 1))
-    closes = waits & (new_time[1:] | ~np.roll(waits, -1))
-    low = np.where(new_time[:-1], log_odds, between[:-1])[opens]
-    high = np.where(new_time[1:], log_odds, between[1:])[closes]
-    rows = np.column_stack([time[opens], belief_of(low), belief_of(high)])
-    return np.asarray(rows[np.bincount(time[opens])[time[opens]] > 1])
+    first, last = runs_of_waiting(time, waits)
+    # Entry i is the border between states i − 1 and i. It is NaN where their times differ.
+    midway = np.where(np.diff(time) == 0, (log_odds[:-1] + log_odds[1:]) / 2, np.nan)
+    borders = np.r_[np.nan, midway, np.nan]
+    low, high = np.fmin(borders[first], log_odds[first]), np.fmax(borders[last + 1], log_odds[last])
+    rows = np.column_stack([time[first], belief_of(low), belief_of(high)])
+    return np.asarray(rows[np.bincount(time[first])[time[first]] > 1])

@@ -8,13 +8,20 @@ import numpy as np
 from dsprt_baselines.optimum.oracle import solve
 from dsprt_baselines.scoring.visits import optimal_stops
 from dsprt_env import Problem
-from dsprt_env.support.arrays import Array, Floats, Ints
+from dsprt_env.support.arrays import Array, Bools, Floats, Ints
 
 
 def sampled_times(problem: Problem, steps: int) -> Ints:
     """All times below `steps` or, if optimal thresholds there would take long, an even sample."""
     stride = -(-steps // solve(problem).affordable_times)
     return np.arange(0, steps, stride | 1)  # odd, as the lattice alternates
+
+
+def runs_of_waiting(time: Ints, waits: Bools) -> tuple[Ints, Ints]:
+    """For points in order of time and then belief: the first and last of each run that waits."""
+    continues = waits[1:] & waits[:-1] & (time[1:] == time[:-1])
+    opens, closes = waits & ~np.append(False, continues), waits & ~np.append(continues, False)
+    return np.flatnonzero(opens), np.flatnonzero(closes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +97,9 @@ class Thresholds:
         best = np.pad(best, [(0, 0), (0, max(int(self.time[-1]) + 1 - best.shape[1], 0))])
         weights = best[:, self.time] + [self.stops_low, self.stops_high]
         own, split = np.array([self.lower, self.upper]), self.shape == "split"
-        if self.lower_band is None:  # it waits at every possible count: as far as those go, then
+        if self.lower_band is None:
+            # A probed threshold is NaN where the policy waits even after all ones or all zeros.
+            # It is then at least as far out as the belief that those give.
             ones = np.outer([0, 1], self.time)
             farthest = np.sort(self.problem.belief(self.time, ones), axis=0)
             own = np.where(np.isnan(own) & (self.shape == "interval"), farthest, own)
@@ -109,6 +118,7 @@ class Thresholds:
         return float(np.average(errors, weights=weights))
 
     def _worst_edges(self, time: int, optimal: Floats) -> Floats:
+        """On each side of ½, how far the farthest edge of a stretch is from the optimal one."""
         edges = self.split_stretches[self.split_stretches[:, 0] == time, 1:].ravel()
         below = edges[edges <= max(0.5, edges.min(initial=1))]
         above = edges[edges >= min(0.5, edges.max(initial=0))]

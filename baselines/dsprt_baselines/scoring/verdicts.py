@@ -10,15 +10,14 @@ from dsprt_baselines.scoring.visits import Visits
 from dsprt_env import Problem
 from dsprt_env.support.arrays import Floats
 
-_TOO_EARLY, _TOO_LATE, _WRONG_SIDE = range(3)
+_TOO_EARLY, _TOO_LATE, _WRONG_SIDE = range(3)  # the columns of `regret_by_state`
 
 
 def main_cause(problem: Problem, own: Performance, visits: Visits, regret_by_state: Floats) -> str:
     parts = regret_by_state.sum(axis=0)
     if parts.sum() < 1e-9:
-        return "plays as well as the optimum" + " in these episodes" * (
-            not isinstance(own, Evaluation)
-        )
+        is_exact = isinstance(own, Evaluation)
+        return f"plays as well as the optimum{'' if is_exact else ' in these episodes'}"
     if own.cut_off * problem.time_cost * len(own.correct) > parts.sum() / 2:
         return f"never answers in {_percent(own.cut_off)} of episodes, which are cut off"
     best, mistake = _optimal_result(problem), int(parts.argmax())

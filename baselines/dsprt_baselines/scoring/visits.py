@@ -10,7 +10,7 @@ import numpy as np
 from dsprt_baselines.optimum.horizon import TooLargeError
 from dsprt_baselines.optimum.oracle import solve
 from dsprt_baselines.policies.exact import exactly
-from dsprt_baselines.policies.forms import Policy
+from dsprt_baselines.policies.forms import StatePolicy
 from dsprt_baselines.policies.subjects import subject_of
 from dsprt_baselines.scoring.evaluation import Evaluation
 from dsprt_baselines.scoring.forward import forward_pass
@@ -19,7 +19,8 @@ from dsprt_env import Problem
 from dsprt_env.support.arrays import Array, Floats, Ints
 
 MAX_KEPT_STATES = 12_000_000
-_NEGLIGIBLE = 1e-15  # the chance of a state, per unit of the largest cost
+_NEGLIGIBLE = 1e-15  # the chance below which a state is not kept, if no cost is above 1
+_RARE = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,11 @@ class Visits:
         return np.asarray(np.bincount(self.time, self.reach), np.float64)
 
     @property
+    def common_steps(self) -> int:
+        """How many times, from 0 on, more than one episode in ten million comes to."""
+        return int(np.count_nonzero(self.reach_by_time > _RARE))
+
+    @property
     def flows(self) -> Floats:
         """The chance that an episode comes to each state and takes each action there."""
         return self.reach[:, None] * self.probabilities
@@ -67,8 +73,8 @@ class Visits:
         return stops[0], stops[1]
 
 
-def follow(
-    policy: Policy,
+def record_visits(
+    policy: StatePolicy,
     problem: Problem,
     limit: StepLimit,
     believes: Problem | None = None,
@@ -108,7 +114,7 @@ def optimal_stops(problem: Problem) -> Floats:
     """The chance that the optimal policy stops at each time: a row below ½, and a row above."""
     subject = subject_of(solve(problem).policy, problem)
 
-    def by_block(policy: Policy) -> Floats:
+    def by_block(policy: StatePolicy) -> Floats:
         stops = []
         for (time, ones, _), reach, chances, totals in forward_pass(policy, problem, limit):
             visits = Visits(time - time[0], ones, problem.belief(time, ones), reach, chances)
