@@ -3,6 +3,7 @@ import pytest
 from support import choose, random_problem
 
 from dsprt_baselines import BeliefPolicy, ThresholdRule, diagnose, evaluate, simulate, solve
+from dsprt_env import TASKS
 
 
 @pytest.mark.parametrize("mode", ["belief", "counts", "sample"])
@@ -79,6 +80,21 @@ def test_a_split_region_has_stretches_in_place_of_thresholds():
     assert found.note == "the waiting region is not one interval at t = 7"
     at_7 = found.stretches[found.stretches[:, 0] == 7, 1:]
     assert at_7 == pytest.approx(np.array([[0.2, 0.53], [0.57, 0.8]]), abs=1e-6)
+
+
+def test_a_split_region_shows_in_simulated_episodes():
+    found = simulate(with_hole(0.2, 0.8, [7], 0.55), "classic").thresholds
+    assert found.split_times.tolist() == [7]
+    leads = np.array([[-6, 0], [2, 6]])  # midway to the stops, at leads of 1 and ±7
+    at_7 = found.stretches[found.stretches[:, 0] == 7, 1:]
+    assert at_7 == pytest.approx(1 / (1 + (45 / 55) ** leads))
+
+
+def test_a_verdict_needs_no_discounted_learner_that_stops():
+    rule = ThresholdRule(cutoff=0)
+    rule.gamma = 0.9
+    found = diagnose(rule, TASKS["wald"].replace(q0=0.499, q1=0.501))
+    assert found.summary()["verdict"] == "plays as well as the optimum"
 
 
 def test_what_no_episode_meets_hides_no_threshold():

@@ -229,12 +229,10 @@ def test_error_rates_against_gsdesign():
 
 
 def test_a_policy_that_never_stops_is_measured_as_played():
-    problem = TASKS["wald"].replace(q0=0.01, q1=0.99)
+    problem = TASKS["wald"].replace(q0=0, q1=1e-9)  # the answer stays in doubt
     for policy in (ThresholdRule(), NeverStops()):
         found = measure(policy, problem, 2, observation="belief")
-        assert found.result.loss == pytest.approx(
-            100, abs=0.02
-        ) and found.result.mean_time == pytest.approx(10_000)
+        assert (found.result.loss, found.result.mean_time) == pytest.approx((100, 10_000))
         assert found.too_late == pytest.approx(found.result.regret)
         assert found.verdict.startswith("never answers in 100%")
     with pytest.raises(NotExactError, match="does not stop"):  # which would flatter it

@@ -146,6 +146,11 @@ def test_refusals():
         simulate(RULE, gym.wrappers.TimeLimit(stacked, 4), 50)
 
 
+def test_a_time_limit_counts_the_steps_of_the_env_that_it_wraps():
+    env = gym.wrappers.TimeLimit(gym.wrappers.MaxAndSkipObservation(gym.make("dsprt/Fixed-v0")), 4)
+    assert simulate(ThresholdRule(cutoff=12), env, 10).mean_time == 12
+
+
 class ShowsTheAnswer(gym.Wrapper):
     def step(self, action):
         seen, *rest = self.env.step(action)

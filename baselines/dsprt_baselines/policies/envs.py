@@ -76,7 +76,8 @@ def _with_layer(inner: EnvDescription, layer: Any) -> EnvDescription:
     if isinstance(own, Problem) and own != inner.problem:
         raise ValueError(f"setting problem on a {name} does not change its env: make a new env")
     changes: dict[str, Any] = {}
-    if isinstance(layer, gym.wrappers.TimeLimit):
+    # An unknown layer may repeat steps, so a limit outside it is not one on the problem's steps.
+    if isinstance(layer, gym.wrappers.TimeLimit) and not inner.unknown_layers:
         limit = layer._max_episode_steps
         changes["step_limit"] = min(limit, inner.step_limit or limit)
     if role is Role.MAP:

@@ -95,7 +95,10 @@ class Breakdown:
 
     @cached_property
     def discounting_regret(self) -> float | None:
-        """The regret of a perfect learner with this policy's gamma. None if it has none below 1."""
+        """The regret of a perfect learner with this policy's gamma.
+
+        None if the policy has no gamma below 1, or if that learner would not stop.
+        """
         return verdicts.discounting_regret(self.problem, self.gamma)
 
     @cached_property

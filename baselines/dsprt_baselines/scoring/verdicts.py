@@ -6,6 +6,7 @@ import numpy as np
 
 from dsprt_baselines.optimum.oracle import LEAST_GAMMA, discounted_policy, solve
 from dsprt_baselines.scoring.evaluation import Evaluation, Performance, evaluate
+from dsprt_baselines.scoring.step_limits import DoesNotStopError
 from dsprt_baselines.scoring.visits import Visits
 from dsprt_env import Problem
 from dsprt_env.support.arrays import Floats
@@ -46,7 +47,10 @@ def main_cause(problem: Problem, own: Performance, visits: Visits, regret_by_sta
 def discounting_regret(problem: Problem, gamma: float | None) -> float | None:
     if gamma is None or not 0 <= gamma < 1:
         return None
-    return evaluate(discounted_policy(problem, max(gamma, LEAST_GAMMA)), problem).regret
+    try:
+        return evaluate(discounted_policy(problem, max(gamma, LEAST_GAMMA)), problem).regret
+    except DoesNotStopError:  # with no deadline, a discount can make waiting for ever look cheap
+        return None
 
 
 @lru_cache(maxsize=64)
