@@ -179,9 +179,11 @@ def threshold(
 
     Over a long horizon a sweep takes a second or so, and `between_sweeps` is called after each.
     """
-    doubt, at_a_time = guess, 1 if len(hazards) > _LONG_HORIZON else _MOST_SWEEPS
-    for first in range(0, _MOST_SWEEPS, at_a_time):
-        doubt, found = _newton_steps(packed, hazards, upper, doubt, first, first + at_a_time)
+    if len(hazards) <= _LONG_HORIZON:
+        return _newton_steps(packed, hazards, upper, guess, 0, _MOST_SWEEPS)[0]
+    doubt = guess
+    for sweeps in range(_MOST_SWEEPS):
+        doubt, found = _newton_steps(packed, hazards, upper, doubt, sweeps, sweeps + 1)
         if found:
             break
         between_sweeps()

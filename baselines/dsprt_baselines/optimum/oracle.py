@@ -194,8 +194,9 @@ class Oracle:
         return lower, upper
 
     def _find_thresholds(self, times: list[int]) -> None:
-        is_symmetric = self._model.per_up == -self._model.per_down
-        below = above = 0.5  # the distances from 0 and 1; each time's are the next one's guess
+        packed, is_symmetric = self._packed, self._model.per_up == -self._model.per_down
+        # The thresholds' distances from 0 and from 1, at the last time and the one before it.
+        below = above = earlier_below = earlier_above = 0.5
         with progress_bar("finding thresholds") as show:
 
             def show_share() -> None:
@@ -205,11 +206,13 @@ class Oracle:
                 if done % 8 == 0:
                     show_share()
                 hazards = self._hazards_from(time)
-                below = threshold(self._packed, hazards, False, below, show_share)
+                guess, earlier_below = _next_in_line(earlier_below, below), below
+                below = threshold(packed, hazards, False, guess, show_share)
                 if is_symmetric or below == 0.5:
                     above = below
                 else:
-                    above = threshold(self._packed, hazards, True, above, show_share)
+                    guess, earlier_above = _next_in_line(earlier_above, above), above
+                    above = threshold(packed, hazards, True, guess, show_share)
                 self._thresholds[time] = below, 1 - above
 
     def _checked(self, time: Any) -> Ints:
@@ -222,6 +225,12 @@ class Oracle:
         if not self.problem.deadline.can_outlast(last):
             raise ValueError(f"time must be one that the deadline can outlast, got {last}")
         return times.astype(np.int64)
+
+
+def _next_in_line(earlier: float, last: float) -> float:
+    """A first guess at a threshold's distance from certainty, which saves a sweep or so."""
+    guess = 2 * last - earlier
+    return guess if 0 < guess < 0.5 else last
 
 
 class _OptimalPolicy(BeliefPolicy):

@@ -140,10 +140,10 @@ class _Asker:
 
     def _confirm(self, states: States, reach: Floats, used: Floats) -> None:
         """Check the answers that were `used`, by asking again one state at a time."""
-        self._refuse_chance()
         self._blocks += 1
         is_library_code = self._is_stock or self._caller.is_ours
         if is_library_code and self._blocks > 1:
+            self._refuse_chance()
             return
         # A random order, so that a memory shows. It leans gently towards the likelier states.
         reached = np.flatnonzero(reach > 0)
