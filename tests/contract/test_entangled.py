@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from sb3_contrib import RecurrentPPO
 from stable_baselines3 import PPO
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecNormalize
@@ -106,6 +107,13 @@ def test_a_loaded_model_that_normalised_only_its_rewards(tmp_path):
     model = PPO("MlpPolicy", envs, n_steps=4, batch_size=8, n_epochs=1).learn(8)
     model.save(tmp_path / "model")
     assert evaluate(PPO.load(tmp_path / "model"), envs).loss == evaluate(model, envs).loss
+
+
+@pytest.mark.parametrize("deterministic", [True, False])
+def test_a_recurrent_sb3_model_is_not_exact(deterministic):
+    model = RecurrentPPO("MlpLstmPolicy", easy(), n_steps=2, policy_kwargs={"lstm_hidden_size": 2})
+    with pytest.raises(NotExactError, match="it is recurrent"):
+        evaluate(model, easy(), deterministic=deterministic)
 
 
 def test_a_curve_has_a_point_though_a_rare_episode_is_cut_off():

@@ -80,8 +80,10 @@ class Caller:
         self.forget()
         if self.is_ours or self.net is not None:
             self._asks_probabilities = False
-            self.returns_state = self._call(stacked([first]), context, greedily=True)[1] is not None
             draws = not (self.greedy or self.reads_state or self.has_foreign_actions)
+            if draws or self.is_ours:  # a greedy SB3 net shows its memory when it is first asked
+                state = self._call(stacked([first]), context, greedily=True)[1]
+                self.returns_state = state is not None
             self._asks_probabilities = self.gives_scores = draws and not self.returns_state
             return
         answer, state = self._first_answer(first, context)
