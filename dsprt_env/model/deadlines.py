@@ -368,7 +368,8 @@ class Mixture(Deadline):
         if len(parts) == 1:
             return parts.pop().hazard_never_falls
         end = min(50 * max(part.time_scale for part in parts) + 50, 2 * MAX_TIME)
-        return _never_falls(self.hazards(0, int(end)))
+        # A fall mostly comes early, and a long table of many components takes seconds.
+        return all(_never_falls(self.hazards(0, int(end * share))) for share in (0.01, 0.1, 1))
 
 
 DEADLINE_KINDS: dict[str, type[Deadline]] = {
