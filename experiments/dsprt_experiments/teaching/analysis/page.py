@@ -3,6 +3,7 @@
 from dsprt_baselines import Analysis, evaluate, solve
 from dsprt_baselines.recorded.spread import spread_of
 from dsprt_env.model.tasks import task_name
+from dsprt_env.support.progress import with_progress
 from dsprt_experiments.output.pages import page_template
 from dsprt_experiments.output.tables import number
 from dsprt_experiments.teaching.analysis import tables
@@ -15,6 +16,9 @@ PAGE = "analysis.html"
 def page_bytes(analysis: Analysis) -> bytes:
     """One HTML file with no script, which asks for nothing from elsewhere."""
     problem, players, digits = analysis.problem, tables.ranked(analysis), tables.decimals(analysis)
+    axes = SharedAxes(analysis)
+    drawn = dict.fromkeys([analysis.group, *players[: tables.MOST_PLAYERS_SHOWN]])
+    charts = {each: axes.chart(each) for each in with_progress(list(drawn), "drawing players")}
     template = page_template(
         __package__,
         ".",
@@ -33,7 +37,8 @@ def page_bytes(analysis: Analysis) -> bytes:
         task=task_name(problem),
         spread=spread_of(problem.deadline),
         optimum=evaluate(solve(problem).policy, problem),
-        axes=SharedAxes(analysis),
+        axes=axes,
+        charts=charts,
         tables=tables,
         wording=wording,
     )

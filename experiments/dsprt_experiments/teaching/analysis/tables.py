@@ -3,6 +3,7 @@
 import math
 import statistics
 import textwrap
+from dataclasses import replace
 
 from dsprt_baselines import Analysis, PlayerAnalysis, PlayerFit
 from dsprt_baselines.recorded.analysis import SUMMARY_FIELDS
@@ -12,6 +13,7 @@ from dsprt_experiments.output.spreadsheets import csv_bytes
 from dsprt_experiments.output.tables import TextTable, number
 
 TABLE = "players.csv"
+MOST_PLAYERS_SHOWN = 300  # in the terminal, and with charts of their own on the page
 _POOR_FIT = (
     "Where the fit is poor, even the nearest problem does not explain when the player stopped: "
     "do not rely on its figures or their intervals."
@@ -94,9 +96,13 @@ def remarks_on_fits(analysis: Analysis) -> list[str]:
 
 def show(analysis: Analysis) -> None:
     print(f"{task_name(analysis.problem)}: {analysis.problem}\n")
-    scores(analysis).show()
-    if (fitted := fits(analysis)).rows:
-        fitted.show()
+    for table in (scores(analysis), fits(analysis)):
+        if (hidden := len(table.rows) - 1 - MOST_PLAYERS_SHOWN) > 0:
+            rows = [*table.rows[:MOST_PLAYERS_SHOWN], table.rows[-1]]  # the last is everyone's
+            replace(table, rows=rows).show()
+            print(f"Players who are not listed here, but are in {TABLE}: {hidden:,}.\n")
+        elif table.rows:
+            table.show()
     explanation = (
         "Regret is what a player's moves cost on average, next to the best ones, however they came "
         "out. It has three parts: too early, too late and wrong side. The ± is its standard error."
