@@ -20,6 +20,7 @@ from dsprt_experiments.bench import lifeline, runner, store
 from dsprt_experiments.bench.runner import run_sweep
 from dsprt_experiments.bench.sweep import Sweep, read_sweep
 from dsprt_experiments.bench.worker import Finished, execute
+from dsprt_experiments.cli.sweeps import run_with_progress
 
 OWN_AGENTS = """
 import os, pathlib, subprocess, sys, time
@@ -41,6 +42,14 @@ def in_subprocesses(task, observation, seed, run):
         envs.step(np.array([1, 1]))
     (run.folder / "by hand.txt").write_text("10")
     return rule(task, observation, seed)  # and the processes are left running
+
+def computes_elsewhere(task, observation, seed):
+    busy = "import time\\nwhile time.process_time() < 0.5: pass\\nprint(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    policy = rule(task, observation, seed)
+    sys.helper = subprocess.Popen([sys.executable, "-c", busy], **pipes)
+    sys.helper.stdout.readline()
+    return policy
 
 def closes_its_env(task, observation, seed, run):
     from stable_baselines3 import A2C
@@ -153,6 +162,20 @@ def test_steps_in_subprocesses_count(tmp_path):
         files = tmp_path / "out/files" / run.spec.key
         assert run.counted and run.steps == int((files / "by hand.txt").read_text())
     assert run.stochastic.regret == pytest.approx(float((files / "regret.txt").read_text()), 1e-6)
+
+
+def test_cpu_seconds_include_subprocesses(tmp_path):
+    (spec,) = read_sweep(own_sweep(tmp_path, '"mine:computes_elsewhere"'))
+    assert execute(spec).run.cpu_seconds > 0.45
+    sys.helper.communicate(b"\n")
+
+
+def test_resuming_says_that_a_library_has_changed(tmp_path, capsys):
+    (spec,) = tabular(seeds=[0])
+    run = execute(spec).run
+    store.Store(tmp_path).add(spec.key, run.replace(versions={**run.versions, "numpy": "1.0"}))
+    run_with_progress([spec], tmp_path, 1, None, as_json=False)
+    assert "made with numpy 1.0, and other versions" in capsys.readouterr().err
 
 
 def test_a_worker_whose_sweep_died_as_it_started_ends(tmp_path):

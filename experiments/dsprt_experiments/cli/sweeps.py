@@ -48,7 +48,7 @@ def bench(
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Train and score agents on tasks, at each budget and with each seed."""
+    """Train and score agents over many tasks, budgets and seeds."""
     from dsprt_experiments.bench.published import read_published
     from dsprt_experiments.bench.requests import AgentRequest, requested_runs
     from dsprt_experiments.output.folder import OutputFolder
@@ -86,6 +86,7 @@ def run_with_progress(
     origin: "Origin | None" = None,
 ) -> "SweepResult":
     """`run_sweep` with a progress bar, and with its results printed as JSON if asked."""
+    from dsprt_agents.training import library_versions
     from dsprt_env.support.progress import progress_bar
     from dsprt_experiments.bench.runner import run_sweep
 
@@ -97,6 +98,13 @@ def run_with_progress(
         raise typer.Exit(130) from None
     if result.reused:
         typer.echo(f"{result.reused} of {len(specs)} runs were already in {out}", err=True)
+        used = {pair for run in result.runs for pair in run.versions.items()}
+        if others := sorted(used - library_versions().items()):
+            typer.echo(
+                f"Some runs were made with {', '.join(map(' '.join, others))}, and other versions "
+                "are installed now. To train them again, choose a new --out.",
+                err=True,
+            )
     if uncounted := sorted({run.spec.agent for run in result.runs if not run.counted}):
         typer.echo(
             "not ranked by budget, as the steps were not taken in envs from `run`: "

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from weakref import WeakSet
 
+import psutil
+
 
 @contextmanager
 def subprocesses_allowed() -> Iterator[None]:
@@ -22,6 +24,18 @@ def subprocesses_allowed() -> Iterator[None]:
         for child in set(multiprocessing.active_children()) - earlier:
             child.kill()
             child.join()
+
+
+def subprocess_seconds() -> float:
+    """The CPU time so far of all that this process started. Only Linux counts those that ended."""
+    this = psutil.Process()
+    own = this.cpu_times()
+    seconds = own.children_user + own.children_system
+    for child in this.children(recursive=True):
+        with suppress(psutil.Error):  # it has just ended
+            used = child.cpu_times()
+            seconds += used.user + used.system + used.children_user + used.children_system
+    return float(seconds)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from dsprt_agents import Agent
 from dsprt_agents.curve import Curve
 from dsprt_experiments.bench.own.context import RunContext
 from dsprt_experiments.bench.own.returned import policy_and_task
-from dsprt_experiments.bench.own.subprocesses import subprocesses_allowed
+from dsprt_experiments.bench.own.subprocesses import subprocess_seconds, subprocesses_allowed
 from dsprt_experiments.bench.own.user_agents import UserAgent
 from dsprt_experiments.bench.runs import RunSpec
 from dsprt_experiments.bench.step_counter import StepCounter, check_budget
@@ -29,13 +29,13 @@ def users_training(
     """
     with user.function(code) as function, subprocesses_allowed():
         _prepare_libraries(user, spec.seed)
-        curve = Curve()
+        of_earlier_runs, curve = subprocess_seconds(), Curve()
         run = {"run": RunContext(spec, counter, files, curve)} if user.takes_run else {}
         try:
             returned = function(spec.problem, spec.observation, spec.seed, **user.options, **run)
         finally:  # an env's error may have been caught, or lost with its process
             check_budget(counter.steps, spec.budget)
-        seconds = curve.cpu_seconds
+        seconds = curve.cpu_seconds + max(subprocess_seconds() - of_earlier_runs, 0)
         policy, task = policy_and_task(returned, spec)
         steps, counted = _steps_behind(policy, counter)
         points = tuple(curve.points)
