@@ -3,7 +3,7 @@
 Text may hold the marks of `wording.strong`.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -48,20 +48,32 @@ class Code:
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure. `name` is the stem of its files."""
+    """A figure. `name` is the stem of its files.
+
+    Where there may be hundreds, `drawing` is a function, so that they are not all in memory.
+    """
 
     name: str
     title: str
     caption: str
-    figure: Figure
+    drawing: Figure | Callable[[], Figure]
 
-    @cached_property
-    def svg(self) -> bytes:
-        return saved(self.figure, "svg")
+    @property
+    def figure(self) -> Figure:
+        return self.drawing if isinstance(self.drawing, Figure) else self.drawing()
 
-    @cached_property
+    @property
     def pdf(self) -> bytes:
-        return saved(self.figure, "pdf")
+        return self._files[0]
+
+    @property
+    def svg(self) -> bytes:
+        return self._files[1]
+
+    @cached_property
+    def _files(self) -> tuple[bytes, bytes]:
+        figure = self.figure
+        return saved(figure, "pdf"), saved(figure, "svg")
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ each is a few SVG paths. Its figure for a paper is matplotlib's, and is made on 
 """
 
 import math
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from dsprt_baselines import Thresholds
@@ -65,7 +66,8 @@ def _card(
     if thresholds is None:
         return SeedCard(title, text)
     cells = RegretCells.from_rows(run.regret_cells)
-    picture = _picture(run, thresholds, cells, colour, f"{stem}-seed-{seed}") if stem else None
+    draw = partial(_figure, thresholds, cells, colour)
+    picture = Picture(f"{stem}-seed-{seed}", str(run.spec), "", draw) if stem else None
     text += about_gaps(thresholds)
     return SeedCard(title, text, _region(thresholds, until), _marks(cells, until), picture)
 
@@ -122,10 +124,8 @@ def _mark(mistake: Mistake, x: float, y: float, radius: float) -> str:
     return f"{corner}l{side} {side}m0-{side}l-{side} {side}"
 
 
-def _picture(
-    run: Run, thresholds: Thresholds, cells: RegretCells, colour: str, name: str
-) -> Picture:
+def _figure(thresholds: Thresholds, cells: RegretCells, colour: str) -> Figure:
     figure, (waits, loses) = style.panels(1, 2, (4.8, 3.6))
     belief_plots.plot_waiting_region(waits, thresholds, "Where it waits", colour=colour)
-    belief_plots.plot_regret_cells(loses, run.spec.problem, cells, "Where it loses", colour)
-    return Picture(name, str(run.spec), "", figure)
+    belief_plots.plot_regret_cells(loses, thresholds.problem, cells, "Where it loses", colour)
+    return figure

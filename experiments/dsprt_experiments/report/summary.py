@@ -57,6 +57,8 @@ def overall(ranking: Ranking) -> TextTable:
         f"{listing(task.name for task in ranking.tasks)}, without the best and worst quarter. "
         "Steps and CPU seconds are the medians of a run."
     )
+    if spread and any(len(each.regrets) <= 3 for s in ranking.standings for each in s.attempts):
+        caption += " With three seeds or fewer, as here, an interval tends to be too narrow."
     header = "agent", "score", "runs", "steps", "CPU s"
     return _table(ranking, f"Score {ranking.when}", header, rows, caption, "score")
 
