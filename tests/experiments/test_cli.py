@@ -71,7 +71,7 @@ def test_bad_input_gets_one_line(arguments, words, monkeypatch):
 
 
 def test_train_evaluate_compare(tmp_path):
-    train = "train", "easy", "--agent", "q-learning", "--steps", 10**6, "--set", "explore_wait=0.4"
+    train = "train", "easy", "--agent", "q-learning", "--steps", "1e6", "--set", "explore_wait=0.4"
     first, second = (json.loads(run(*train, "--json")) for _ in range(2))
     assert first["path"] != second["path"]
     assert first["regret"] == evaluate(load(first["path"]), "easy").regret

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 from dsprt_baselines import analyse, solve
 from dsprt_env import TASKS
 from dsprt_experiments.cli import app
+from dsprt_experiments.teaching.analysis import tables
 from dsprt_experiments.teaching.game.deals import GameSettings, deals
 
 # With seed 7 of `easy`, the fifth trial runs into the deadline.
@@ -188,6 +189,17 @@ def test_analyse_writes_a_table_and_a_page_in_which_names_stay_text(tmp_path):
         page.check("#anonymous")
         assert not [name for name in names if name in page.inner_text("body")]
     assert len(requests) == 1
+
+
+def test_a_large_class_is_drawn_in_part_and_counted_in_full(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MOST_PLAYERS_SHOWN", 2)
+    trials = tmp_path / "class.csv"
+    trials.write_text("player,samples,choice\nWorst,1 1,0\nFair,1 1,1\nBest,1 1 1 1,1\n")
+    printed = run("analyse", trials, "--task", "easy", "--out", tmp_path)
+    assert "\nFair " in printed and "\neveryone " in printed and "\nWorst " not in printed
+    assert "players.csv: 1." in printed and len(saved(tmp_path / "players.csv")) == 4
+    cards, figures = (tmp_path / "analysis.html").read_text("utf-8").split("<section")[-2:]
+    assert "Only the 2 players" in cards and "Worst" not in cards and "Worst" in figures
 
 
 def test_analyse_takes_the_options_that_a_format_1_game_was_played_with():

@@ -13,6 +13,7 @@ from dsprt_experiments.cli.options import (
     Json,
     Observation,
     TaskArgument,
+    count_option,
     print_json,
     with_problem_options,
 )
@@ -27,15 +28,22 @@ POLICY_HELP = (
     "which returns a policy or (policy, env)."
 )
 TaskOption = Annotated[
-    str | None, typer.Option(help="By default the agent's own; classic for a rule.")
+    str | None,
+    typer.Option(help="The task to score on. By default an agent's own, or classic for a rule."),
 ]
-Stochastic = Annotated[bool, typer.Option("--stochastic", help="Draw actions; do not be greedy.")]
+Stochastic = Annotated[
+    bool,
+    typer.Option(
+        "--stochastic", help="Draw actions by their probabilities, instead of taking the likeliest."
+    ),
+]
 EpisodesOption = Annotated[
-    int | None, typer.Option(help="To simulate if the regret cannot be exact; up to 20,000.")
+    int | None,
+    count_option("How many to simulate if the regret cannot be exact. By default 20,000 at most."),
 ]
 Believes = Annotated[
     str | None,
-    typer.Option(help="Give the policy the clock and evidence of this task, or of this agent's."),
+    typer.Option(help="Compute observations as in this task, or in this saved agent's task."),
 ]
 
 
@@ -43,9 +51,11 @@ Believes = Annotated[
 def train(
     task: TaskArgument = "classic",
     agent: Annotated[str, typer.Option(help="A recipe, such as ppo, a2c or dqn.")] = "ppo",
-    seed: int = 0,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same agent.")] = 0,
     observation: Observation = None,
-    steps: Annotated[int | None, typer.Option(help="By default the recipe's budget.")] = None,
+    steps: Annotated[
+        int | None, count_option("Steps of the env. By default the recipe's own.")
+    ] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", help="Any setting, as in learning_rate=0.003.")
     ] = None,

@@ -4,9 +4,23 @@ import functools
 import inspect
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
+
+
+def count(text: str | int) -> int:
+    """A whole number as people type it: 1000000, 1_000_000 or 1e6."""
+    with suppress(ValueError):
+        if float(text).is_integer():
+            return int(float(text))
+    raise typer.BadParameter(f"{text!r} is not a whole number, such as 100000 or 1e5")
+
+
+def count_option(words: str) -> object:
+    return typer.Option(parser=count, metavar="N", help=words)
+
 
 TaskArgument = Annotated[str, typer.Argument(help="A task's name or id; see `dsprt tasks`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]

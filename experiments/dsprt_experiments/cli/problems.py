@@ -38,7 +38,11 @@ def tasks(as_json: Json = False) -> None:
         for name, task in TASKS.items()
     ]
     title = f"The Gymnasium id of classic is {env_id('classic')}, and so on."
-    return TextTable(title, ("task", "about", "deadline", "T", "q0/q1", "c", "d"), rows, 3).show()
+    TextTable(title, ("task", "about", "deadline", "T", "q0/q1", "c", "d"), rows, 3).show()
+    return print(
+        "T is about the number of steps until the deadline. q0 and q1 are the chances of a one\n"
+        "under each hypothesis. A wait costs c, missing the deadline d, and a wrong choice 1."
+    )
 
 
 @with_problem_options

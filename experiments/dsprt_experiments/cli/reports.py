@@ -20,6 +20,7 @@ from dsprt_experiments.cli.options import (
     Changes,
     Json,
     Observation,
+    count_option,
     print_json,
     with_problem_options,
 )
@@ -39,7 +40,7 @@ class Company(StrEnum):
 def demo(
     task: Annotated[str, typer.Argument(help="A task's name or id.")] = "classic",
     out: Out = Path("runs/demo"),
-    steps: Annotated[int, typer.Option(help="For each seed.")] = DEMO_STEPS,
+    steps: Annotated[int, count_option("Steps of the env for each seed.")] = DEMO_STEPS,
     workers: Workers = None,
     as_json: Json = False,
     *,
@@ -96,7 +97,7 @@ def report(
         bool, typer.Option("--all-figures", help="Draw every task and seed for a paper; slow.")
     ] = False,
 ) -> None:
-    """Write a report as a page, Markdown and LaTeX, with each table and figure as a file."""
+    """Write a sweep's report, as a page, Markdown and LaTeX."""
     from dsprt_experiments.report.page import write_report
 
     for path in write_report(folders, company is Company.published, out, all_figures):

@@ -80,7 +80,7 @@ def analyse(
     *,
     changes: Changes,
 ) -> None:
-    """Hold recorded trials against the optimum: who was good, and who was lucky."""
+    """Score recorded trials: who was good, and who was lucky."""
     import dsprt_baselines
     from dsprt_env.model.tasks import task_named
     from dsprt_env.support.progress import with_progress
