@@ -218,6 +218,13 @@ def test_a_large_sweep_counts_every_run_and_draws_the_first_seeds(tmp_path, monk
     assert ['class="region"' in card for card in cards] == [1, 1, 0, 0, 0, 1, 1, 0]
 
 
+def test_too_many_runs_in_all_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "MAX_RUNS", 3)
+    folders = [stored(tmp_path / name, runs_of(name, {"easy": [0.01] * 2})) for name in "ab"]
+    with pytest.raises(ValueError, match="at most 3 runs, and these have 4"):
+        write_report(folders)
+
+
 def test_a_sweep_of_format_1_opens(tmp_path):
     shutil.copytree(ROOT / "tests/fixtures/format-1/sweep", tmp_path / "sweep")
     with (tmp_path / "sweep/results.csv").open(encoding="utf-8") as file:

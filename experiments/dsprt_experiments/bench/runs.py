@@ -19,6 +19,7 @@ from dsprt_experiments.bench.stored_thresholds import StoredThresholds
 
 BUDGETS = (100_000, 1_000_000, 10_000_000)  # the benchmark's, in steps of the env
 HEADLINE_BUDGET = 1_000_000
+MAX_RUNS = 50_000  # in a sweep or a report, where each takes about 15 kB of memory
 MOST_RUNS_DRAWN = 2000  # what is drawn of a run takes ten times the memory of its scores
 
 

@@ -16,10 +16,9 @@ from dsprt_agents.training import MAX_SEED
 from dsprt_env.observations import Mode, as_mode
 from dsprt_env.support.validation import Record, lower_keys, unknown
 from dsprt_experiments.bench.own.user_agents import default_name, find_user_agent, is_users
-from dsprt_experiments.bench.runs import HEADLINE_BUDGET, RunSpec
+from dsprt_experiments.bench.runs import HEADLINE_BUDGET, MAX_RUNS, RunSpec
 from dsprt_experiments.bench.sweep_tasks import SweepTask, checked_name, sweep_tasks
 
-MAX_RUNS = 50_000
 MAX_SEEDS = 1000  # a report compares each seed of one agent with each of another
 MAX_SWEEP_FILE_BYTES = 16 * 2**20
 

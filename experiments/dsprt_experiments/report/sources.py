@@ -8,13 +8,14 @@ from dsprt_env import TASKS, Problem
 from dsprt_experiments.bench.published import read_published
 from dsprt_experiments.bench.runs import (
     HEADLINE_BUDGET,
+    MAX_RUNS,
     MOST_RUNS_DRAWN,
     MissingRun,
     Run,
     RunSpec,
     SweepRuns,
 )
-from dsprt_experiments.bench.store import read_folder
+from dsprt_experiments.bench.store import Store, read_folder
 from dsprt_experiments.report.results import Attempts, Entrant, ReportTask, Results
 from dsprt_experiments.report.wording import count, listing, steps_text
 
@@ -32,10 +33,12 @@ def read_results(folders: Sequence[Path], published: bool = False) -> Results:
         published: Whether to add the published runs on the same problems and budgets.
 
     Raises:
-        ValueError: If a folder holds no sweep, or no run has ended yet.
+        ValueError: If a folder holds no sweep, no run has ended yet, or there are too many.
     """
     distinct = list({folder.resolve(): folder for folder in folders}.values())
     names = [folder.resolve().name for folder in distinct]
+    if (total := sum(len(Store(folder).manifest().runs) for folder in distinct)) > MAX_RUNS:
+        raise ValueError(f"a report may have at most {MAX_RUNS:,} runs, and these have {total:,}")
     most_drawn = MOST_RUNS_DRAWN // len(distinct)
     sweeps = {
         name if names.count(name) == 1 else str(folder): read_folder(folder, most_drawn)
