@@ -32,11 +32,13 @@ def shaken(name, env, **changes):
 
 @pytest.mark.filterwarnings("ignore:You have specified a mini-batch")
 @pytest.mark.parametrize(
-    ("activation", "depth"), [("tanh", 1), ("relu", 2), ("elu", 3), ("silu", 2)]
+    ("activation", "depth", "bias"), [("tanh", 1, 0), ("relu", 2, 0), ("elu", 3, 2), ("silu", 2, 1)]
 )
-def test_the_small_policy_and_its_gradient_are_those_of_sb3s_own(activation, depth):
+def test_the_small_policy_and_its_gradient_are_those_of_sb3s_own(activation, depth, bias):
     env = make_vec_env("easy", 4)
-    _, model, inputs = shaken("ppo", env, activation=activation, depth=depth, width=8)
+    _, model, inputs = shaken(
+        "ppo", env, activation=activation, depth=depth, width=8, wait_bias=bias
+    )
     ours = model.policy
     theirs = ActorCriticPolicy(
         *(env.observation_space, env.action_space, lambda _: 0),
@@ -53,9 +55,11 @@ def test_the_small_policy_and_its_gradient_are_those_of_sb3s_own(activation, dep
     for net, layer, linear in pairs:
         rows = layer.detach()[net, : linear.out_features]
         linear.weight.data, linear.bias.data = rows[:, :-1].clone(), rows[:, -1].clone()
+    theirs.action_net.bias.data[0] += bias
 
     seen, actions, weights = torch.randn(50, 2), torch.randint(3, (50,)), torch.randn(3, 50)
     values, logs, entropy = theirs.evaluate_actions(seen, actions)
+    entropy = entropy + bias * theirs.get_distribution(seen).distribution.probs[:, 0]
     expected = torch.stack([values[:, 0], logs, entropy])
     found = torch.stack(ours.evaluate_actions(seen, actions))
     assert torch.allclose(found, expected, atol=1e-4)

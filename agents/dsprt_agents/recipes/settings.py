@@ -119,6 +119,8 @@ class FeedForwardRecipe(ActorCriticRecipe):
     """What PPO and A2C share."""
 
     frames: int = Field(1, ge=1, le=256, description="a whole number from 1 to 256")
+    # Added to the logit of waiting while actions are sampled in training.
+    wait_bias: float = Field(0, ge=0, le=20, description="a number from 0 to 20")
 
     def _stored_bytes(self) -> int:
         return (48 + 16 * self.frames) * self.rollout
@@ -127,7 +129,7 @@ class FeedForwardRecipe(ActorCriticRecipe):
     def changes_the_policy(self) -> bool:
         """Whether any setting needs more than SB3's own `MlpPolicy`."""
         inputs = self.clock_gain or self.evidence_gain != 1
-        return bool(inputs or self.spread_first_layer or self.first_wait)
+        return bool(inputs or self.spread_first_layer or self.first_wait or self.wait_bias)
 
     def _unusable(self) -> dict[str, str]:
         unusable = super()._unusable()

@@ -73,8 +73,8 @@ def _policy(recipe: Sb3Recipe) -> tuple[str | type[SmallPolicy], dict[str, Any]]
         kwargs["optimizer_class"] = Soap if recipe.optimizer == "soap" else torch.optim.Adam
         kwargs["optimizer_kwargs"] = {"betas": (recipe.momentum, _SCALE_MEMORY), "eps": 1e-8}
     if isinstance(recipe, FeedForwardRecipe) and recipe.changes_the_policy:
-        inputs = inputs_of(recipe, recipe.frames)
-        return SmallPolicy, kwargs | {"inputs": inputs, "activation": recipe.activation}
+        kwargs |= recipe.model_dump(include={"activation", "wait_bias"})
+        return SmallPolicy, kwargs | {"inputs": inputs_of(recipe, recipe.frames)}
     kwargs["activation_fn"] = _ACTIVATIONS[recipe.activation]
     if recipe.clock_gain or recipe.evidence_gain != 1:
         kwargs["features_extractor_class"] = Rescale
@@ -101,6 +101,8 @@ def _start_actor_critic(policy: Any, recipe: ActorCriticRecipe, time_scale: floa
     # A net that starts by stopping at random sees nothing of the later steps.
     decisions = time_scale / recipe.hold(time_scale)
     action_bias[0] = math.log(1 + 2 * recipe.first_wait * decisions)
+    if isinstance(recipe, FeedForwardRecipe):
+        action_bias[0] -= recipe.wait_bias
     # From values of 0, waiting would look free and never be given up.
     value_weight.mul_(0.01)
     value_bias.fill_(_VALUE_OF_A_GUESS * recipe.reward_scale)

@@ -34,7 +34,7 @@ class _Pass(NamedTuple):
 
     layer_inputs: list[Array]  # each with a last row of ones, for the bias
     before_activation: list[Array]
-    logs: Array  # of the three actions' probabilities
+    logs: Array  # of the three actions' probabilities when they are sampled
     values: Array
 
 
@@ -46,6 +46,11 @@ class SmallPolicy(ActorCriticPolicy):
 
     Every reward is a cost, so the values that targets are built from are capped at 0. Without a
     deadline or a discount, a critic that rose above it would make waiting for ever look best.
+
+    A policy that samples its actions stops well before stopping is its likeliest action, and so
+    learns little about the states at its greedy threshold. `wait_bias` is added to the logit of
+    waiting whenever actions are sampled, and the entropy is taken relative to that habit. The
+    actor's own logits, which the greedy policy follows, then still rank actions by their values.
     """
 
     def __init__(
@@ -55,9 +60,11 @@ class SmallPolicy(ActorCriticPolicy):
         lr_schedule: Schedule,
         inputs: Inputs,
         activation: Activation,
+        wait_bias: float,
         **stock_arguments: Any,
     ) -> None:
         self._inputs, self._activation = inputs, activation
+        self.bias = np.array([[wait_bias], [0], [0]], np.float32)
         self._read = np.flatnonzero(inputs.scale)
         self._random = np.random.default_rng(int(torch.randint(2**62, ())))
         super().__init__(observation_space, action_space, lr_schedule, **stock_arguments)
@@ -84,7 +91,7 @@ class SmallPolicy(ActorCriticPolicy):
         wait, choose_0 = np.exp(found.logs[:2])
         draws = self._random.random(len(wait), np.float32)
         sampled = (draws >= wait).astype(np.int64) + (draws >= wait + choose_0)
-        actions = found.logs.argmax(axis=0) if deterministic else sampled
+        actions = (found.logs - self.bias).argmax(axis=0) if deterministic else sampled
         chosen = found.logs[actions, np.arange(len(actions))]
         values = np.minimum(found.values, 0)
         return torch.from_numpy(actions), torch.from_numpy(values), torch.from_numpy(chosen)
@@ -118,7 +125,8 @@ class SmallPolicy(ActorCriticPolicy):
             before_activation.append(weights @ layer_inputs[-1])
             layer_inputs.append(_with_ones(ACTIVATIONS[self._activation](before_activation[-1])))
         outputs = self._weights[-1] @ layer_inputs[-1]
-        logs = outputs[ACTOR] - outputs[ACTOR].max(axis=0)
+        logs = outputs[ACTOR] + self.bias
+        logs -= logs.max(axis=0)
         logs -= np.log(np.exp(logs).sum(axis=0))
         return _Pass(layer_inputs, before_activation, logs, outputs[CRITIC, 0])
 
@@ -142,17 +150,17 @@ class _Evaluation(torch.autograd.Function):
     ) -> tuple[torch.Tensor, ...]:
         found = policy.run(seen)
         chances, taken = np.exp(found.logs), (actions, np.arange(len(actions)))
-        entropy = -(chances * found.logs).sum(axis=0)
-        ctx.kept = policy, found, chances, taken, entropy
+        surprise = policy.bias - found.logs
+        entropy = (chances * surprise).sum(axis=0)
+        ctx.kept = policy, found, chances, taken, surprise - entropy
         return tuple(map(torch.from_numpy, (found.values, found.logs[taken], entropy)))
 
     @staticmethod
     def backward(ctx: Any, *by_result: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        policy, found, chances, taken, entropy = ctx.kept
+        policy, found, chances, taken, excess_surprise = ctx.kept
         by_value, by_log, by_entropy = (each.numpy() for each in by_result)
         by_output = np.zeros((2, *chances.shape), np.float32)
-        entropy_slope = -chances * (found.logs + entropy)
-        by_output[ACTOR] = by_entropy * entropy_slope - by_log * chances
+        by_output[ACTOR] = chances * (by_entropy * excess_surprise - by_log)
         by_output[ACTOR][taken] += by_log
         by_output[CRITIC, 0] = by_value
         return None, None, None, *map(torch.from_numpy, policy.gradients(found, by_output))
