@@ -83,7 +83,16 @@ def test_train_evaluate_compare(tmp_path):
     model.save("[red]mine $x^$.zip")
     with pytest.raises(ValueError, match="--observation is required"):
         run("evaluate", "[red]mine $x^$.zip", "--task", "easy")
-    printed = run("compare", first["path"], "[red]mine $x^$.zip", "sprt", "--observation", "belief")
+    printed = run(
+        "compare",
+        first["path"],
+        "[red]mine $x^$.zip",
+        "sprt",
+        "--task",
+        "easy",
+        "--observation",
+        "belief",
+    )
     assert "[red]mine $x^$" in printed
     assert f"{evaluate(model, model.get_env()).regret:.5f}" in printed
     assert len(list(tmp_path.glob("runs/compare/*.png"))) == 4
@@ -95,6 +104,8 @@ def test_a_file_of_sb3s_needs_its_task_and_says_how_it_was_scored():
     model.save("dqn.zip")
     with pytest.raises(ValueError, match="--task is required"):
         run("evaluate", "dqn.zip", "--observation", "belief")
+    with pytest.raises(ValueError, match=r"--task is required for dqn\.zip"):
+        run("compare", "ppo-classic", "dqn.zip", "--observation", "belief")
     command = "evaluate", "dqn.zip", "--task", "costly", "--observation", "belief"
     assert "scored with no wrappers" in run(*command)
     drawn = json.loads(run(*command, "--stochastic", "--json"))

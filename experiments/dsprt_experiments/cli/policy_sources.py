@@ -42,8 +42,11 @@ def named_policies(
     own |= {p.problem for p, env in loaded.values() if env is None and isinstance(p, Agent)}
     if task is None and len(own) > 1:
         raise ValueError("the agents were trained on different problems: choose one with --task")
-    if task is None and not own and (users := [s for s in sources if not _is_reference(s)]):
-        raise ValueError(f"--task is required for {users[0]}, which does not say what its task is")
+    users = [source for source in sources if not _is_reference(source)]
+    # Another agent's task would be a guess for an SB3 file, and a wrong one looks plausible.
+    untold = [source for source in users if not own or _is_sb3_file(source)]
+    if task is None and untold:
+        raise ValueError(f"--task is required for {untold[0]}, which does not say what its task is")
     problem = own.pop() if own and task is None else task_named(task or "classic")
     problem = problem.replace(**changes)
     # Beside other policies, --observation is for those that do not know their own.
