@@ -202,6 +202,11 @@ def test_a_large_class_is_drawn_in_part_and_counted_in_full(tmp_path, monkeypatc
     assert "Only the 2 players" in cards and "Worst" not in cards and "Worst" in figures
 
 
+def test_too_many_players_are_refused():
+    with pytest.raises(ValueError, match="20,001 players, and the limit is 20,000"):
+        analyse([("1", 1, str(number)) for number in range(20_001)], "easy")
+
+
 def test_analyse_takes_the_options_that_a_format_1_game_was_played_with():
     old = ROOT / "tests/fixtures/format-1/game.csv"
     result = json.loads(run("analyse", old, "--task", "easy", "--time-cost", 0.01, "--json"))

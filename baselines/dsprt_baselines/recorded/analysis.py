@@ -23,6 +23,7 @@ from dsprt_env.support.arrays import Floats
 from dsprt_env.support.progress import with_progress
 
 GROUP = "everyone"
+MAX_PLAYERS = 20_000
 SUMMARY_FIELDS = (
     *("player", "trials", "loss", "optimal_loss", "regret", "regret_stderr", "luck"),
     *("too_early", "too_late", "wrong_side", "timeouts", "mean_time"),
@@ -201,6 +202,11 @@ def analyse(trials: TrialSource, task: Task | None = None) -> Analysis:
         )
     refuse_impossible(records, problem)
     named, more_notes = by_player(records)
+    if len(named) > MAX_PLAYERS:
+        raise TooLargeError(
+            f"the trials name {len(named):,} players, and the limit is {MAX_PLAYERS:,}: "
+            "check that the column `player` holds names, not numbers of trials"
+        )
     names = with_progress(list(named), "scoring players")
     players = tuple(PlayerAnalysis(name, problem, named[name]) for name in names)
     everyone = [each for own in named.values() for each in own]
