@@ -21,7 +21,7 @@ speed: .venv/with-speed .venv/with-explore
 speed-learning: .venv/with-main
 	$(BIN)/python experiments/speed/learning.py
 
-SWEEPS := results ablation off-suite horizon memory
+SWEEPS := results ablation off-suite horizon memory samples stock
 
 results: .venv/with-main
 	for sweep in $(SWEEPS); do \
