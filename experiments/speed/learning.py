@@ -18,7 +18,7 @@ from dsprt_experiments.bench.worker import Finished, execute
 
 GOAL, SEEDS, TASKS = 0.995, range(100, 105), ("classic", "uncertain")
 AGENTS = "ppo", "ppo-plain", "pqn.py"
-BUDGETS = 400_000, 1_000_000, 3_000_000, 10_000_000
+BUDGETS = 400_000, 800_000, 1_600_000, 3_200_000, 10_000_000
 SWEEPS = Path(__file__).parent.parent / "sweeps"
 
 
