@@ -189,6 +189,7 @@ def test_published_runs_stand_beside_the_users():
     published = [
         sweep_of(ours, "results", published=True),
         sweep_of(runs_of("no barrier", everywhere), "ablation", published=True),
+        sweep_of(runs_of("lstm", everywhere, observation="sample"), "samples", published=True),
     ]
     mine = runs_of("ppo", both([0.0025, 0.02, 0.03]), named={"costly": "renamed"})
     (ranking,) = ranked(mine, published=published)
@@ -199,6 +200,9 @@ def test_published_runs_stand_beside_the_users():
     assert float(rows(summary.improvement(ranking))["ppo (published)"]["ppo"]) == pytest.approx(
         1 / 9
     )
+
+    (ranking,) = ranked(runs_of("mine", both(FAIR), observation="sample"), published=published)
+    assert "lstm on sample (published)" in [each.name for each in ranking.entrants]
 
     own, theirs = ranked(runs_of("mine", both(FAIR), 5000), published=published)
     assert (own.budget, theirs.budget) == (5000, 10**6) and "ranked apart" in own.results.notes[0]

@@ -22,7 +22,8 @@ from dsprt_experiments.report.wording import count, listing, steps_text
 Attempt = Run | MissingRun
 _TaskKey = tuple[str, Problem | None]
 _Uncounted = set[tuple[str, int | None]]  # agents, each with a budget that it was offered
-_NOT_RIVALS = "ablation"  # the published sweep of recipes that each lack a part
+_ABLATION = "ablation"  # the published sweep of recipes that each lack a part
+_SAMPLES = "samples"  # and that of the suite on `sample` observations, a much harder problem
 
 
 def read_results(folders: Sequence[Path], published: bool = False) -> Results:
@@ -95,7 +96,9 @@ class _Merger:
 
     def add_published(self, published: Sequence[SweepRuns]) -> None:
         """Those on the same problems, at the same budgets or else at the headline one."""
-        rivals = [sweep for sweep in published if sweep.origin.name != _NOT_RIVALS]
+        on_samples = any(entrant.observation == "sample" for entrant in self.entrants)
+        unwanted = {_ABLATION} if on_samples else {_ABLATION, _SAMPLES}
+        rivals = [sweep for sweep in published if sweep.origin.name not in unwanted]
         labels = [_label(run) for sweep in rivals for run in _attempts(sweep)]
         theirs = dict.fromkeys((label.task, label.problem) for label in labels)
         # Each of our tasks gets one of theirs: that of its name, or else one with its problem.
