@@ -48,6 +48,21 @@ class Model(NamedTuple):
     deadline_cost: float
 
 
+class _Row(NamedTuple):
+    """The states after so many samples, by their number of ups.
+
+    Only those in [first, last) have been backed up. Below them both successors choose 0, and above
+    them both choose 1.
+    """
+
+    steps: int
+    first: int
+    last: int
+    middle: int  # the first state whose belief is above ½
+    toll: float  # the cost of this step's wait
+    alive: float  # the chance that it does not miss the deadline
+
+
 def discounted(hazards: Floats, gamma: float) -> Floats:
     """A discount acts as an extra chance of 1 − γ that the episode ends, at no cost."""
     return hazards if gamma == 1 else 1 - gamma * (1 - hazards)
@@ -80,11 +95,6 @@ def _first_above_half(model: Model, start: float, steps: int) -> int:
 
 
 @inlined
-def _waits(belief: float, if_0: float, if_1: float) -> bool:
-    return bool((1 - belief) * if_0 + belief * if_1 < stop_cost(belief) * _TIE)
-
-
-@inlined
 def _closes(model: Model, hazard: float) -> bool:
     """Whether waiting at ½ costs ½ or more, given that every state of the next step stops."""
     toll = wait_cost(hazard, model.time_cost, model.deadline_cost)
@@ -113,39 +123,12 @@ def sweep(
         if low > 0:
             if_0[low - 1], if_1[low - 1] = 0.0, 1.0
         if_0[high], if_1[high] = 1.0, 0.0
-        # Outside [first, last) both successors make the same choice.
         first, last = max(low - 1, 0), min(high, n + 1)
         _back_up(if_0[first : last + 1], toll, alive * up_if_0, alive * (1 - up_if_0))
         _back_up(if_1[first : last + 1], toll, alive * up_if_1, alive * (1 - up_if_1))
-        middle = _first_above_half(model, start, n)
-
-        low = min(first + 1, middle)
-        while low > 0:
-            if not first <= low - 1 < last:
-                if_0[low - 1] = toll + (0.0 if low - 1 < first else alive)
-                if_1[low - 1] = toll + (alive if low - 1 < first else 0.0)
-            if not _waits(belief_at(model, start, n, low - 1), if_0[low - 1], if_1[low - 1]):
-                break
-            low -= 1
-        if low == first + 1:
-            while low < min(middle, last):
-                if _waits(belief_at(model, start, n, low), if_0[low], if_1[low]):
-                    break
-                low += 1
-        high = max(last - 1, middle)
-        while high <= n:
-            if not first <= high < last:
-                if_0[high] = toll + (0.0 if high < first else alive)
-                if_1[high] = toll + (alive if high < first else 0.0)
-            if not _waits(belief_at(model, start, n, high), if_0[high], if_1[high]):
-                break
-            high += 1
-        if high == last - 1:
-            while high > max(middle, first):
-                if _waits(belief_at(model, start, n, high - 1), if_0[high - 1], if_1[high - 1]):
-                    break
-                high -= 1
-
+        row = _Row(n, first, last, _first_above_half(model, start, n), toll, alive)
+        low = _lower_edge(model, start, row, if_0, if_1)
+        high = _upper_edge(model, start, row, if_0, if_1)
         if len(bands):
             bands[n, LOW], bands[n, HIGH] = low, high
         if len(waits):
@@ -153,6 +136,40 @@ def sweep(
                 belief = belief_at(model, start, n, k)
                 waits[bands[n, OFFSET] + k - low] = (1 - belief) * if_0[k] + belief * if_1[k]
     return if_0[0], if_1[0]
+
+
+@inlined
+def _lower_edge(model: Model, start: float, row: _Row, if_0: Floats, if_1: Floats) -> int:
+    """The first state that waits. The walk goes outwards, or inwards if its first state stops."""
+    low = min(row.first + 1, row.middle)
+    while low > 0 and _waits_at(model, start, row, if_0, if_1, low - 1):
+        low -= 1
+    if low == row.first + 1:
+        while low < min(row.middle, row.last) and not _waits_at(model, start, row, if_0, if_1, low):
+            low += 1
+    return low
+
+
+@inlined
+def _upper_edge(model: Model, start: float, row: _Row, if_0: Floats, if_1: Floats) -> int:
+    """The first state above ½ that stops, found as `_lower_edge` is."""
+    high, least = max(row.last - 1, row.middle), max(row.middle, row.first)
+    while high <= row.steps and _waits_at(model, start, row, if_0, if_1, high):
+        high += 1
+    if high == row.last - 1:
+        while high > least and not _waits_at(model, start, row, if_0, if_1, high - 1):
+            high -= 1
+    return high
+
+
+@inlined
+def _waits_at(model: Model, start: float, row: _Row, if_0: Floats, if_1: Floats, ups: int) -> bool:
+    """Whether waiting beats stopping. Fills in the state's costs, if it was not backed up."""
+    if not row.first <= ups < row.last:
+        if_0[ups] = row.toll + (0.0 if ups < row.first else row.alive)
+        if_1[ups] = row.toll + (row.alive if ups < row.first else 0.0)
+    belief = belief_at(model, start, row.steps, ups)
+    return bool((1 - belief) * if_0[ups] + belief * if_1[ups] < stop_cost(belief) * _TIE)
 
 
 @inlined
