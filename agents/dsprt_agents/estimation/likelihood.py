@@ -25,7 +25,7 @@ class Score(NamedTuple):
     dispersion: float  # the noise, as a share of what rewards of only the two extremes would have
 
 
-class Likelihood:
+class RewardLikelihood:
     def __init__(self, cells: Cells, least: float, greatest: float) -> None:
         span = greatest - least
         # Each reward counts as a share of a high one and the rest of a low one.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsprt_agents.estimation.likelihood import LEAST_GAIN, Likelihood, Score
+from dsprt_agents.estimation.likelihood import LEAST_GAIN, RewardLikelihood, Score
 from dsprt_agents.estimation.tally import Cells, totals
 from dsprt_agents.estimation.terms import BINS, Smooth, Stepped, Term
 from dsprt_agents.estimation.trend import fit_trend
@@ -60,7 +60,7 @@ def fit_rewards(cells: Cells, least: float, greatest: float) -> Fit:
     """The regression of the rewards in `cells`, which lie in that range, on their observations."""
     level, directions = 0.0, []
     if greatest - least > 1e-6 * abs(greatest):
-        likelihood = Likelihood(cells, least, greatest)
+        likelihood = RewardLikelihood(cells, least, greatest)
         intercept, slopes = fit_trend(cells, likelihood)
         index = intercept + slopes @ cells.centres
         level, directions = intercept, [_Direction(each, cells) for each in _directions(cells)]
@@ -89,7 +89,7 @@ def fit_rewards(cells: Cells, least: float, greatest: float) -> Fit:
 
 
 def _best_correction(
-    directions: list[_Direction], likelihood: Likelihood, index: Floats
+    directions: list[_Direction], likelihood: RewardLikelihood, index: Floats
 ) -> tuple[_Direction, Floats] | None:
     """The most promising correction, fitted in full, if it gains clearly more than it costs."""
     before = likelihood(index)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from dsprt_agents.estimation.likelihood import LEAST_GAIN, Likelihood, Score
+from dsprt_agents.estimation.likelihood import LEAST_GAIN, RewardLikelihood, Score
 from dsprt_agents.estimation.tally import Cells
 from dsprt_env.support.arrays import Floats
 
@@ -11,7 +11,7 @@ _RIDGE = 1e-4  # on standardised slopes, which would grow without end at a cliff
 _MOST_STEPS = 25
 
 
-def fit_trend(cells: Cells, likelihood: Likelihood) -> tuple[float, Floats]:
+def fit_trend(cells: Cells, likelihood: RewardLikelihood) -> tuple[float, Floats]:
     """The intercept and each input's slope. Inputs enter one at a time, while one clearly helps."""
     mean, spread = cells.mean_and_spread()
     inputs = np.vstack([np.ones(len(cells.counts)), (cells.centres - mean) / spread])
@@ -31,7 +31,7 @@ def fit_trend(cells: Cells, likelihood: Likelihood) -> tuple[float, Floats]:
     return weights[0] - slopes @ mean[:, 0], slopes
 
 
-def _newton(inputs: Floats, likelihood: Likelihood, weights: Floats) -> tuple[Score, Floats]:
+def _newton(inputs: Floats, likelihood: RewardLikelihood, weights: Floats) -> tuple[Score, Floats]:
     """The likeliest weights of the rows of `inputs`, starting from these."""
     score = likelihood(weights @ inputs)
     for _ in range(_MOST_STEPS):

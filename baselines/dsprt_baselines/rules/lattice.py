@@ -19,7 +19,7 @@ from dsprt_env.engine.jit import compiled, inlined
 from dsprt_env.model.formulas import belief_of
 from dsprt_env.support.arrays import Array, Floats, Ints
 
-Interval = tuple[float, float]  # of log-odds, without its ends
+LogOddsRange = tuple[float, float]  # of log-odds, without its ends
 
 _DECISIVE = 100.0  # a sample or a prior with larger log-odds leaves no more doubt than this does
 _LARGEST_EXPONENT = 300.0
@@ -50,7 +50,7 @@ class Lattice:
         return np.asarray(self.start + (ups * self.per_up + (time - ups) * self.per_down))
 
     def least_loss(
-        self, scales: Floats, may_wait: Interval, must_wait: Interval, must_until: int
+        self, scales: Floats, may_wait: LogOddsRange, must_wait: LogOddsRange, must_until: int
     ) -> float:
         """The least loss of a policy that waits where it must, and nowhere but where it may.
 

@@ -21,7 +21,7 @@ import numpy as np
 from dsprt_baselines.optimum.horizon import TooLargeError
 from dsprt_baselines.optimum.induction import HIGH, LOW
 from dsprt_baselines.optimum.oracle import solve
-from dsprt_baselines.rules.lattice import Interval, Lattice
+from dsprt_baselines.rules.lattice import Lattice, LogOddsRange
 from dsprt_env import Problem
 from dsprt_env.model.formulas import belief_of
 from dsprt_env.support.arrays import Floats, Ints
@@ -98,7 +98,7 @@ class RuleSearch:
         lower, upper = (float(belief_of(self._levels[at : at + 2]).mean()) for at in edges)
         return lower, upper
 
-    def _interval(self, below: int, above: int) -> Interval:
+    def _interval(self, below: int, above: int) -> LogOddsRange:
         """The log-odds that take in so many levels on each side of ½."""
         lower, upper, level = self._centre - below, self._centre + above, self._levels.item
         return (level(lower) + level(lower + 1)) / 2, (level(upper) + level(upper + 1)) / 2
