@@ -139,7 +139,7 @@ def test_repeated_waits_are_all_paid_for(kind, expected):
 
 def test_waits_are_no_longer_held_once_episodes_turn_out_short():
     problem = TASKS["easy"].replace(deadline="fixed:time=2000")
-    env = TrainingEnv(EnvConfig(problem), recipe_named("ppo"), 0)
+    env = TrainingEnv(EnvConfig(problem), recipe_named("ppo").overridden({"decisions": 100}), 0)
     seen, holds, rule = env.reset(), [], ThresholdRule(0.1, 0.9, problem=problem)
     for _ in range(200):
         seen = env.step(rule.predict(seen)[0])[0]
